@@ -1,0 +1,12 @@
+/* wick: PyTorch's operators on any GPU, from C. Include this header and no other. */
+#ifndef WICK_WICK_H
+#define WICK_WICK_H
+
+#include <wick/call.h>   /* the op table, and calls by name */
+#include <wick/device.h> /* drivers, devices, memory and random state */
+#include <wick/ops.h>    /* one typed function for each row of the op table */
+#include <wick/scope.h>  /* ownership and errors */
+#include <wick/tensor.h> /* tensors */
+#include <wick/types.h>  /* dtypes, scalars and lists */
+
+#endif

@@ -1,0 +1,178 @@
+#include "core/allocator.h"
+
+#include "core/device.h"
+
+#include <stdlib.h>
+
+enum { MIN_CAPACITY_BYTES = 256, FREE_CACHE_BYTES = 256 << 20 };
+
+/* For buffers that have no address. These start above any that a process can map, and are never
+ * reused, so that programs which find shared weights by address keep working. */
+static atomic_uintptr_t next_pretend_address = (uintptr_t)1 << 58;
+
+/* Capacities step by a sixteenth of a power of two, so at most that much is wasted. */
+static size_t capacity_for(size_t size_bytes) {
+  int64_t step = wk_ceil_power((int64_t)size_bytes) / 2 / WK_BINS_PER_DOUBLING;
+  return (size_t)wk_round_up((int64_t)size_bytes, wk_greater(step, MIN_CAPACITY_BYTES));
+}
+
+static wk_buffer **bin_for(wk_allocator *allocator, size_t capacity_bytes) {
+  size_t doublings = 63 - (size_t)__builtin_clzll(capacity_bytes);
+  size_t step = (capacity_bytes >> (doublings - 4)) - WK_BINS_PER_DOUBLING;
+  return &allocator->bins[doublings * WK_BINS_PER_DOUBLING + step];
+}
+
+static void raise_to(size_t *peak, size_t value) {
+  if (value > *peak) *peak = value;
+}
+
+void wk_allocator_init(wk_allocator *allocator, size_t total_bytes) {
+  pthread_mutex_init(&allocator->lock, NULL);
+  allocator->bytes[WK_MEMORY_TOTAL] = total_bytes;
+  allocator->limit_bytes = total_bytes;
+}
+
+static void drop_cached(wk_device *device) {
+  wk_allocator *allocator = &device->allocator;
+  for (int i = 0; i < WK_BIN_COUNT; i++) {
+    while (allocator->bins[i]) {
+      wk_buffer *buffer = allocator->bins[i];
+      allocator->bins[i] = buffer->next;
+      allocator->bytes[WK_MEMORY_RESERVED] -= buffer->capacity_bytes;
+      device->backend->release(device, buffer);
+      free(buffer);
+    }
+  }
+}
+
+static wk_buffer *reserve(wk_device *device, size_t capacity_bytes) {
+  wk_allocator *allocator = &device->allocator;
+  size_t reserved_bytes = allocator->bytes[WK_MEMORY_RESERVED] + capacity_bytes;
+  wk_buffer *buffer = reserved_bytes <= allocator->limit_bytes ? calloc(1, sizeof *buffer) : NULL;
+  if (!buffer) return NULL;
+  buffer->device = device;
+  buffer->capacity_bytes = capacity_bytes;
+  if (!device->backend->alloc(device, buffer)) {
+    free(buffer);
+    return NULL;
+  }
+  if (!buffer->address) buffer->address = atomic_fetch_add(&next_pretend_address, capacity_bytes);
+  allocator->bytes[WK_MEMORY_RESERVED] = reserved_bytes;
+  raise_to(&allocator->bytes[WK_MEMORY_PEAK_RESERVED], reserved_bytes);
+  return buffer;
+}
+
+static wk_buffer *take(wk_device *device, size_t capacity_bytes) {
+  wk_allocator *allocator = &device->allocator;
+  wk_buffer **bin = bin_for(allocator, capacity_bytes);
+  wk_buffer *buffer = *bin;
+  if (buffer) {
+    *bin = buffer->next;
+    return buffer;
+  }
+  /* Shapes that keep growing leave bins behind that nobody asks for again. */
+  size_t idle_bytes = allocator->bytes[WK_MEMORY_RESERVED] - allocator->bytes[WK_MEMORY_ALLOCATED];
+  if (idle_bytes > FREE_CACHE_BYTES + 2 * allocator->high_water_bytes) drop_cached(device);
+  buffer = reserve(device, capacity_bytes);
+  if (buffer) return buffer;
+  drop_cached(device);
+  return reserve(device, capacity_bytes);
+}
+
+wk_buffer *wk_buffer_wrap(wk_scope *s, wk_device *device, void *memory, size_t size_bytes) {
+  wk_buffer *buffer = wk_ok(s) ? wk_host_alloc(s, sizeof *buffer) : NULL;
+  if (!buffer) return NULL;
+  atomic_init(&buffer->references, 1);
+  buffer->device = device;
+  buffer->memory = memory;
+  buffer->address = (uintptr_t)memory;
+  buffer->size_bytes = size_bytes;
+  return buffer;
+}
+
+wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_bytes) {
+  if (!device) wk_fail(s, WK_ERROR_VALUE, "expected a device, got NULL");
+  if (!device || !wk_ok(s)) return NULL;
+  if (size_bytes == 0) return wk_buffer_wrap(s, device, NULL, 0);
+
+  wk_allocator *allocator = &device->allocator;
+  size_t *allocated_bytes = &allocator->bytes[WK_MEMORY_ALLOCATED];
+  pthread_mutex_lock(&allocator->lock);
+  bool possible = size_bytes <= allocator->bytes[WK_MEMORY_TOTAL];
+  wk_buffer *buffer = possible ? take(device, capacity_for(size_bytes)) : NULL;
+  if (buffer) {
+    atomic_init(&buffer->references, 1);
+    buffer->size_bytes = size_bytes;
+    *allocated_bytes += buffer->capacity_bytes;
+    raise_to(&allocator->bytes[WK_MEMORY_PEAK_ALLOCATED], *allocated_bytes);
+    raise_to(&allocator->high_water_bytes, *allocated_bytes);
+  } else {
+    wk_fail(s, WK_ERROR_MEMORY,
+            "out of memory on %s:%d (%s): tried to allocate %.1f MiB, with %.1f MiB in use of "
+            "%.1f MiB allowed",
+            device->driver, device->index, device->name, (double)size_bytes / 0x1p20,
+            (double)*allocated_bytes / 0x1p20, (double)allocator->limit_bytes / 0x1p20);
+  }
+  pthread_mutex_unlock(&allocator->lock);
+  return buffer;
+}
+
+wk_buffer *wk_buffer_retain(wk_buffer *buffer) {
+  if (buffer) atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+  return buffer;
+}
+
+void wk_buffer_release(wk_buffer *buffer) {
+  if (!buffer || atomic_fetch_sub(&buffer->references, 1) > 1) return;
+  if (buffer->capacity_bytes == 0) {
+    free(buffer);
+    return;
+  }
+  wk_allocator *allocator = &buffer->device->allocator;
+  pthread_mutex_lock(&allocator->lock);
+  wk_buffer **bin = bin_for(allocator, buffer->capacity_bytes);
+  buffer->next = *bin;
+  *bin = buffer;
+  allocator->bytes[WK_MEMORY_ALLOCATED] -= buffer->capacity_bytes;
+  pthread_mutex_unlock(&allocator->lock);
+}
+
+size_t wk_buffer_bytes(const wk_buffer *buffer) {
+  return buffer ? buffer->size_bytes : 0;
+}
+
+uintptr_t wk_buffer_address(const wk_buffer *buffer) {
+  return buffer ? buffer->address : 0;
+}
+
+size_t wk_memory_bytes(wk_device *device, wk_memory_figure figure) {
+  if (!device || (unsigned)figure > WK_MEMORY_PEAK_RESERVED) return 0;
+  pthread_mutex_lock(&device->allocator.lock);
+  size_t size_bytes = device->allocator.bytes[figure];
+  pthread_mutex_unlock(&device->allocator.lock);
+  return size_bytes;
+}
+
+void wk_memory_reset_peaks(wk_device *device) {
+  if (!device) return;
+  size_t *bytes = device->allocator.bytes;
+  pthread_mutex_lock(&device->allocator.lock);
+  bytes[WK_MEMORY_PEAK_ALLOCATED] = bytes[WK_MEMORY_ALLOCATED];
+  bytes[WK_MEMORY_PEAK_RESERVED] = bytes[WK_MEMORY_RESERVED];
+  pthread_mutex_unlock(&device->allocator.lock);
+}
+
+void wk_memory_empty_cache(wk_device *device) {
+  if (!device) return;
+  pthread_mutex_lock(&device->allocator.lock);
+  drop_cached(device);
+  pthread_mutex_unlock(&device->allocator.lock);
+}
+
+void wk_memory_set_limit(wk_device *device, size_t limit_bytes) {
+  if (!device) return;
+  pthread_mutex_lock(&device->allocator.lock);
+  device->allocator.limit_bytes = limit_bytes;
+  drop_cached(device); /* or a cached buffer could be handed out beyond the limit */
+  pthread_mutex_unlock(&device->allocator.lock);
+}

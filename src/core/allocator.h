@@ -1,0 +1,36 @@
+/* Buffers, and the cache that recycles them.
+ *
+ * A device has one in-order queue, so a released buffer can be handed out again at once: whoever
+ * gets it can only submit work behind that of its last owner. */
+#pragma once
+
+#include "core/scope.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <wick/device.h>
+
+struct wk_buffer {
+  atomic_int references;
+  wk_device *device;
+  void *memory; /* the backend's handle */
+  uintptr_t address;
+  size_t size_bytes;     /* as asked for */
+  size_t capacity_bytes; /* as held; 0 if the buffer is empty or borrowed */
+  wk_buffer *next;       /* in its bin, while cached */
+};
+
+enum { WK_BINS_PER_DOUBLING = 16, WK_BIN_COUNT = 64 * WK_BINS_PER_DOUBLING };
+
+typedef struct wk_allocator {
+  pthread_mutex_t lock;
+  size_t bytes[WK_MEMORY_PEAK_RESERVED + 1]; /* by wk_memory_figure */
+  size_t limit_bytes;
+  size_t high_water_bytes; /* the peak that is never reset, which bounds the cache */
+  wk_buffer *bins[WK_BIN_COUNT];
+} wk_allocator;
+
+void wk_allocator_init(wk_allocator *allocator, size_t total_bytes);
+
+/* A buffer over memory that belongs to someone else. */
+wk_buffer *wk_buffer_wrap(wk_scope *s, wk_device *device, void *memory, size_t size_bytes);

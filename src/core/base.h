@@ -1,0 +1,28 @@
+/* Small arithmetic that every layer uses. */
+#pragma once
+
+#include <wick/types.h>
+
+#define WK_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define WK_PRINTF(text, first) __attribute__((format(printf, text, first)))
+
+static inline int64_t wk_lesser(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static inline int64_t wk_greater(int64_t a, int64_t b) {
+  return a > b ? a : b;
+}
+
+static inline int64_t wk_ceil_div(int64_t a, int64_t b) {
+  return a / b + (a % b > 0);
+}
+
+static inline int64_t wk_round_up(int64_t a, int64_t multiple) {
+  return wk_ceil_div(a, multiple) * multiple;
+}
+
+/* The least power of two that is not below `a`. */
+static inline int64_t wk_ceil_power(int64_t a) {
+  return a <= 1 ? 1 : (int64_t)1 << (64 - __builtin_clzll((uint64_t)a - 1));
+}

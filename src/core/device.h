@@ -1,0 +1,40 @@
+/* What the layers above need from a device, and what a backend must give them. */
+#pragma once
+
+#include "core/allocator.h"
+#include "core/generator.h"
+
+typedef struct wk_command wk_command;
+
+/* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`. */
+typedef struct wk_backend {
+  /* Sets `memory`, and `address` if it has a true one. False means that memory is short. */
+  bool (*alloc)(wk_device *device, wk_buffer *buffer);
+  void (*release)(wk_device *device, wk_buffer *buffer); /* queued work stays valid */
+
+  /* Both are done with `data` when they return. */
+  void (*upload)(wk_scope *s, wk_buffer *to, size_t offset_bytes, const void *data,
+                 size_t size_bytes);
+  void (*download)(wk_scope *s, wk_buffer *from, size_t offset_bytes, void *data,
+                   size_t size_bytes);
+
+  void (*submit)(wk_scope *s, wk_device *device, const wk_command *command);
+  void (*wait)(wk_scope *s, wk_device *device);
+} wk_backend;
+
+struct wk_device {
+  const wk_backend *backend;
+  const char *driver;
+  int index;
+  char name[128];
+  bool is_host; /* a buffer's `memory` is a host pointer */
+  bool has_float64;
+  wk_allocator allocator;
+  wk_generator generator;
+};
+
+/* Sets up the allocator and the generator. The backend fills in the rest. */
+void wk_device_init(wk_device *device, size_t total_bytes);
+
+/* Fails, with the remedy, if the device cannot hold or compute `dtype`. */
+bool wk_device_check_dtype(wk_scope *s, const wk_device *device, wk_dtype dtype);

@@ -1,0 +1,200 @@
+#include "core/tensor.h"
+
+#include "core/device.h"
+#include "core/layout.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Leaves room for 16-byte elements, so that byte counts cannot overflow either. */
+static const int64_t max_elements = INT64_MAX / 32;
+
+static wk_tensor poison = {
+    .source = WK_SOURCE_CONSTANT,
+    .dtype = WK_FLOAT32,
+    .sizes = {1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1},
+};
+wk_tensor *const wk_poison = &poison;
+
+wk_shown wk_show(wk_dims sizes) {
+  wk_shown shown = {"["};
+  size_t used = 1;
+  for (int d = 0; d < sizes.count && used < sizeof shown.text - 32; d++)
+    used += (size_t)snprintf(shown.text + used, 24, "%s%" PRId64, d ? ", " : "", sizes.values[d]);
+  shown.text[used] = ']';
+  return shown;
+}
+
+wk_shape wk_shape_of(const wk_tensor *x) {
+  wk_shape shape = {.rank = x->rank};
+  memcpy(shape.sizes, x->sizes, (size_t)x->rank * sizeof(int64_t));
+  return shape;
+}
+
+static bool check_rank(wk_scope *s, int rank) {
+  if (rank < 0 || rank > WK_MAX_RANK)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "a tensor can have at most %d dimensions, got %d", WK_MAX_RANK,
+            rank);
+  return wk_ok(s);
+}
+
+void wk_shape_push(wk_scope *s, wk_shape *shape, int64_t size) {
+  if (check_rank(s, shape->rank + 1)) shape->sizes[shape->rank++] = size;
+}
+
+bool wk_check_sizes(wk_scope *s, wk_dims sizes) {
+  if (!check_rank(s, sizes.count)) return false;
+  int64_t product = 1;
+  for (int d = 0; d < sizes.count; d++) {
+    if (sizes.values[d] < 0)
+      wk_fail(s, WK_ERROR_VALUE, "sizes must not be negative, got %s", wk_show(sizes).text);
+    if (__builtin_mul_overflow(product, wk_greater(sizes.values[d], 1), &product) ||
+        product > max_elements)
+      wk_fail(s, WK_ERROR_VALUE, "a tensor of sizes %s is too large", wk_show(sizes).text);
+  }
+  return wk_ok(s);
+}
+
+/* How many elements of storage a view reaches, counted from its offset. */
+static int64_t checked_span(wk_scope *s, wk_dims sizes, wk_dims strides) {
+  if (sizes.count != strides.count)
+    wk_fail(s, WK_ERROR_VALUE, "got %d sizes and %d strides", sizes.count, strides.count);
+  if (!wk_check_sizes(s, sizes) || wk_product(sizes) == 0) return 0;
+  int64_t span = 1;
+  for (int d = 0; d < sizes.count; d++) {
+    int64_t reach = 0;
+    if (strides.values[d] < 0 ||
+        __builtin_mul_overflow(sizes.values[d] - 1, strides.values[d], &reach) ||
+        reach > max_elements - span) {
+      wk_fail(s, WK_ERROR_VALUE, "strides %s are negative or too large", wk_show(strides).text);
+      return 0;
+    }
+    span += reach;
+  }
+  return span;
+}
+
+static bool check_dtype(wk_scope *s, const wk_device *device, wk_dtype dtype) {
+  if (!wk_is_dtype(dtype)) wk_fail(s, WK_ERROR_TYPE, "%d is not a dtype", (int)dtype);
+  return wk_ok(s) && (!device || wk_device_check_dtype(s, device, dtype));
+}
+
+/* Takes over one reference to `buffer`, whatever happens. */
+static wk_tensor *make(wk_scope *s, wk_source source, wk_buffer *buffer, wk_dtype dtype,
+                       int64_t offset, wk_dims sizes, const int64_t *strides) {
+  wk_tensor *x = check_rank(s, sizes.count) ? malloc(sizeof *x) : NULL;
+  if (!x) {
+    wk_buffer_release(buffer);
+    return wk_fail(s, WK_ERROR_MEMORY, "out of host memory: cannot make a tensor");
+  }
+  atomic_init(&x->references, 1);
+  x->source = source;
+  x->dtype = dtype;
+  x->is_number = false;
+  x->value = WK_NO_SCALAR;
+  x->device = buffer ? buffer->device : NULL;
+  x->buffer = buffer;
+  x->offset = offset;
+  x->rank = sizes.count;
+  for (int d = 0; d < sizes.count; d++) {
+    x->sizes[d] = sizes.values[d];
+    x->strides[d] = strides[d];
+  }
+  return wk_scope_hold(s, x);
+}
+
+wk_tensor *wk_new_strided(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes,
+                          wk_dims strides) {
+  int64_t span = checked_span(s, sizes, strides);
+  if (!check_dtype(s, device, dtype)) return wk_poison;
+  wk_buffer *buffer = wk_buffer_create(s, device, (size_t)(span * wk_width(dtype)));
+  return make(s, WK_SOURCE_MEMORY, buffer, dtype, 0, sizes, strides.values);
+}
+
+wk_tensor *wk_new(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes) {
+  if (!wk_check_sizes(s, sizes)) return wk_poison;
+  int64_t strides[WK_MAX_RANK];
+  wk_contiguous_strides(sizes, strides);
+  return wk_new_strided(s, device, dtype, sizes, (wk_dims){strides, sizes.count});
+}
+
+wk_tensor *wk_tensor_from_buffer(wk_scope *s, wk_buffer *buffer, wk_dtype dtype, int64_t offset,
+                                 wk_dims sizes, wk_dims strides) {
+  if (!buffer) return wk_fail(s, WK_ERROR_VALUE, "expected a buffer, got NULL");
+  int64_t span = checked_span(s, sizes, strides);
+  if (!check_dtype(s, buffer->device, dtype)) return wk_poison;
+  if (offset < 0 || offset > max_elements ||
+      (span && (size_t)((offset + span) * wk_width(dtype)) > buffer->size_bytes))
+    return wk_fail(s, WK_ERROR_VALUE,
+                   "sizes %s, strides %s and offset %" PRId64 " of %s are out of bounds for a "
+                   "buffer of %zu bytes",
+                   wk_show(sizes).text, wk_show(strides).text, offset, wk_dtype_name(dtype),
+                   buffer->size_bytes);
+  return make(s, WK_SOURCE_MEMORY, wk_buffer_retain(buffer), dtype, offset, sizes, strides.values);
+}
+
+wk_tensor *wk_restride(wk_scope *s, const wk_tensor *x, int64_t offset, wk_dims sizes,
+                       const int64_t *strides) {
+  wk_tensor *y = make(s, x->source, wk_buffer_retain(x->buffer), x->dtype, offset, sizes, strides);
+  if (y != wk_poison) y->value = x->value;
+  return y;
+}
+
+wk_tensor *wk_positions(wk_scope *s, int64_t offset, wk_dims sizes, const int64_t *strides) {
+  return make(s, WK_SOURCE_POSITION, NULL, WK_INT64, offset, sizes, strides);
+}
+
+wk_tensor *wk_tensor_constant(wk_scope *s, wk_scalar value, wk_dtype dtype) {
+  if (!wk_is_dtype(value.dtype)) return wk_fail(s, WK_ERROR_VALUE, "expected a number, got None");
+  if (!check_dtype(s, NULL, dtype)) return wk_poison;
+  wk_tensor *x = make(s, WK_SOURCE_CONSTANT, NULL, dtype, 0, WK_NO_DIMS, NULL);
+  if (x != wk_poison) x->value = value;
+  return x;
+}
+
+wk_tensor *wk_tensor_number(wk_scope *s, wk_scalar value) {
+  wk_tensor *x = wk_tensor_constant(s, value, value.dtype);
+  if (x != wk_poison) x->is_number = true;
+  return x;
+}
+
+wk_tensor *wk_tensor_retain(wk_tensor *x) {
+  if (x && x != wk_poison) atomic_fetch_add_explicit(&x->references, 1, memory_order_relaxed);
+  return x;
+}
+
+void wk_tensor_release(wk_tensor *x) {
+  if (!x || x == wk_poison || atomic_fetch_sub(&x->references, 1) > 1) return;
+  wk_buffer_release(x->buffer);
+  free(x);
+}
+
+wk_dtype wk_tensor_dtype(const wk_tensor *x) {
+  return x->dtype;
+}
+
+wk_device *wk_tensor_device(const wk_tensor *x) {
+  return x->device;
+}
+
+wk_buffer *wk_tensor_buffer(const wk_tensor *x) {
+  return x->buffer;
+}
+
+int64_t wk_tensor_offset(const wk_tensor *x) {
+  return x->offset;
+}
+
+wk_dims wk_tensor_sizes(const wk_tensor *x) {
+  return wk_sizes(x);
+}
+
+wk_dims wk_tensor_strides(const wk_tensor *x) {
+  return wk_strides(x);
+}
+
+int64_t wk_tensor_numel(const wk_tensor *x) {
+  return wk_numel(x);
+}
