@@ -142,6 +142,17 @@ wk_tensor *wk_restride(wk_scope *s, const wk_tensor *x, int64_t offset, wk_dims 
   return y;
 }
 
+wk_tensor *wk_only_dims(wk_scope *s, const wk_tensor *x, unsigned dims) {
+  wk_shape shape = {0};
+  int64_t strides[WK_MAX_RANK];
+  for (int d = 0; d < x->rank; d++) {
+    if (!(dims >> d & 1)) continue;
+    strides[shape.rank] = x->strides[d];
+    shape.sizes[shape.rank++] = x->sizes[d];
+  }
+  return wk_restride(s, x, x->offset, wk_shape_dims(&shape), strides);
+}
+
 wk_tensor *wk_positions(wk_scope *s, int64_t offset, wk_dims sizes, const int64_t *strides) {
   return make(s, WK_SOURCE_POSITION, NULL, WK_INT64, offset, sizes, strides);
 }

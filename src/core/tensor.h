@@ -89,6 +89,9 @@ wk_tensor *wk_new_strided(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dim
 wk_tensor *wk_restride(wk_scope *s, const wk_tensor *x, int64_t offset, wk_dims sizes,
                        const int64_t *strides);
 
+/* The view that has only the dimensions whose bits are set in `dims`, at index 0 of the others. */
+wk_tensor *wk_only_dims(wk_scope *s, const wk_tensor *x, unsigned dims);
+
 /* The int64 tensor whose element at an index is `offset` plus that index dotted with `strides`. */
 wk_tensor *wk_positions(wk_scope *s, int64_t offset, wk_dims sizes, const int64_t *strides);
 

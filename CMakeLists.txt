@@ -1,0 +1,97 @@
+cmake_minimum_required(VERSION 3.20)
+project(wick VERSION 0.1.0 LANGUAGES C)
+
+option(WICK_DEVELOP "Build the tests and the example, with warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+include(GNUInstallDirs)
+find_package(Threads REQUIRED)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
+                    -Wno-missing-field-initializers $<$<BOOL:${WICK_DEVELOP}>:-Werror>)
+
+# Generated code: the typed API and the list of rows, and the kernels' text.
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB op_sources CONFIGURE_DEPENDS src/ops/*.c)
+file(GLOB kernel_files CONFIGURE_DEPENDS src/*/kernels/*.h src/drivers/*/*_prelude.h)
+add_custom_command(
+  OUTPUT ${generated}/wick/ops.h ${generated}/op_rows.h
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUT=${generated}
+          -P ${PROJECT_SOURCE_DIR}/cmake/op_table.cmake
+  DEPENDS ${op_sources} src/ops/row.h src/prim/formulas.def cmake/op_table.cmake
+  VERBATIM)
+add_custom_command(
+  OUTPUT ${generated}/kernel_texts.h ${generated}/kernel_texts.c
+  COMMAND ${CMAKE_COMMAND} "-DFILES=${kernel_files}" -DOUT=${generated}
+          -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${kernel_files} cmake/embed.cmake
+  VERBATIM)
+
+add_library(wick_internals INTERFACE)
+target_include_directories(wick_internals INTERFACE include src ${generated})
+target_compile_definitions(wick_internals INTERFACE _GNU_SOURCE WK_VERSION="${PROJECT_VERSION}")
+target_link_libraries(wick_internals INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
+
+file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/drivers/*/*.c)
+add_library(wick_objects OBJECT ${sources} ${generated}/kernel_texts.c ${generated}/wick/ops.h)
+target_link_libraries(wick_objects PUBLIC wick_internals)
+set(objects $<TARGET_OBJECTS:wick_objects>)
+
+# The cpu backend's inner loops, once for each instruction set.
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+  set(avx2_flags -mavx2 -mfma -mf16c)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq -mprefer-vector-width=512)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    include(CheckLibraryExists)
+    check_library_exists(mvec _ZGVdN8v_erff "" has_libmvec)
+  endif()
+endif()
+foreach(set IN LISTS instruction_sets)
+  add_library(wick_${set} OBJECT src/cpu/simd/instances.c)
+  target_link_libraries(wick_${set} PRIVATE wick_internals)
+  target_compile_definitions(wick_${set} PRIVATE WK_SIMD=wk_simd_${set}
+                             $<$<BOOL:${has_libmvec}>:WK_HAS_LIBMVEC>)
+  target_compile_options(wick_${set} PRIVATE ${${set}_flags} -fopenmp-simd -ffp-contract=fast
+                         -fno-math-errno -fno-trapping-math $<$<C_COMPILER_ID:Clang,AppleClang>:-Wno-pass-failed>)
+  list(APPEND objects $<TARGET_OBJECTS:wick_${set}>)
+endforeach()
+if(has_libmvec)
+  target_link_libraries(wick_internals INTERFACE mvec)
+endif()
+
+add_library(wick SHARED ${objects})
+add_library(wick::wick ALIAS wick)
+target_include_directories(wick PUBLIC include ${generated})
+target_link_libraries(wick PRIVATE wick_internals)
+
+# The command and the C tests hold the library's code, so they run from anywhere.
+add_library(wick_static STATIC ${objects})
+target_link_libraries(wick_static PUBLIC wick_internals)
+add_executable(wick_command cli/main.c)
+set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
+target_link_libraries(wick_command PRIVATE wick_static)
+
+if(SKBUILD)
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(CMAKE_INSTALL_LIBDIR torch_wick/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR torch_wick/include)
+  install(DIRECTORY bindings/torch/ DESTINATION torch_wick/glue)
+endif()
+install(TARGETS wick wick_command)
+install(DIRECTORY include/wick ${generated}/wick TYPE INCLUDE)
+
+if(WICK_DEVELOP)
+  add_executable(example_attention examples/attention.c)
+  target_link_libraries(example_attention PRIVATE wick::wick)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

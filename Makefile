@@ -1,0 +1,51 @@
+# Run scripts/setup once. After that, `make demo` and `make test` rebuild what they need.
+PYTHON ?= .venv/bin/python
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+SOURCES := $(shell find CMakeLists.txt pyproject.toml cmake include src cli bindings python -type f -not -name '*.pyc')
+C_FILES := $(shell find include src cli bindings examples tests -name '*.[ch]' -o -name '*.cpp' -o -name metal_stdlib)
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal
+
+.PHONY: all c sanitized demo test test-all lint format clean
+
+all: build/installed
+
+# The Python package, installed into the environment, with its glue compiled.
+build/installed: $(SOURCES)
+	$(PYTHON) -m pip install --quiet --no-build-isolation --no-deps -C build-dir=build/wheel .
+	$(PYTHON) -m torch_wick build > $@.new && mv $@.new $@
+
+# The C library, the wick command, the example and the C tests, in build/c.
+c:
+	cmake -S . -B build/c -G Ninja -DWICK_DEVELOP=ON --log-level=WARNING
+	cmake --build build/c
+
+sanitized:
+	cmake -S . -B build/sanitized -G Ninja -DWICK_DEVELOP=ON --log-level=WARNING \
+	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="$(SANITIZE)"
+	cmake --build build/sanitized
+
+demo: all
+	@WICK_FALLBACK=error $(PYTHON) examples/generate.py
+
+test: all c sanitized
+	$(PYTEST)
+
+# Every dtype on every driver, and more kinds of model.
+test-all: all c sanitized
+	$(PYTEST) --all
+
+lint: all c
+	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) scripts/tidy.py
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy
+
+format:
+	clang-format -i $(C_FILES)
+	$(PYTHON) -m ruff format .
+
+clean:
+	rm -rf build

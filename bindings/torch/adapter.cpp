@@ -1,0 +1,303 @@
+// The one boxed kernel, registered for every overload in wick's op table.
+#include "glue.h"
+
+#include <ATen/core/grad_mode.h>
+#include <ATen/native/Resize.h>
+
+#include <array>
+#include <string_view>
+
+namespace wick {
+namespace {
+
+// What becomes of an argument of the schema: a place in the row, or one of these.
+enum Role : int { kOut = -1, kLayout = -2, kPinMemory = -3, kUnknown = -4 };
+
+wk_format format_of(c10::MemoryFormat format) {
+  switch (format) {
+  case c10::MemoryFormat::Preserve:
+    return WK_FORMAT_PRESERVE;
+  case c10::MemoryFormat::ChannelsLast:
+    return WK_FORMAT_CHANNELS_LAST;
+  case c10::MemoryFormat::ChannelsLast3d:
+    return WK_FORMAT_CHANNELS_LAST_3D;
+  default:
+    return WK_FORMAT_CONTIGUOUS;
+  }
+}
+
+// The arguments of one call, and the memory that their lists borrow.
+class Call {
+public:
+  Frame s;
+  std::array<wk_value, WK_MAX_ARGUMENTS> values;
+  bool is_foreign = false; // it involves a dtype, device or layout that wick does not have
+
+  explicit Call(bool crosses_devices) : crosses_devices_(crosses_devices) {}
+
+  wk_tensor *written(const at::Tensor &x) {
+    if (!is_ours(x)) return nullptr;
+    wk_tensor *elements = stored(s, x, dtype_of(x.scalar_type()));
+    flip_lazy_bits(s, x, elements);
+    return elements;
+  }
+
+  void convert(wk_kind kind, const c10::IValue &given, wk_value &value) {
+    if (given.isNone()) {
+      value.scalar = {};
+      return;
+    }
+    switch (kind) {
+    case WK_KIND_TENSOR:
+      value.tensor = given.isTensor() ? read(given.toTensor())
+                                      : wk_tensor_number(s, scalar_of(given.toScalar()));
+      break;
+    case WK_KIND_TENSORS:
+    case WK_KIND_INDICES:
+      value.tensors = read_all(given.toListRef(), kind == WK_KIND_INDICES);
+      break;
+    case WK_KIND_SCALAR:
+      value.scalar = scalar_of(given.toScalar());
+      break;
+    case WK_KIND_INT:
+      value.integer = given.toInt();
+      break;
+    case WK_KIND_FLOAT:
+      value.real = given.toDouble();
+      break;
+    case WK_KIND_BOOL:
+      value.boolean = given.toBool();
+      break;
+    case WK_KIND_DIMS:
+      value.dims = dims_of(dims_.at(dims_used_++) =
+                               given.isInt() ? at::DimVector{given.toInt()} : given.toDimVector());
+      break;
+    case WK_KIND_DTYPE:
+      value.dtype = dtype_of(given.toScalarType());
+      is_foreign |= value.dtype == WK_DTYPE_NONE;
+      break;
+    case WK_KIND_DEVICE:
+      is_foreign |= given.toDevice().type() != kDevice;
+      if (!is_foreign) value.device = device_at(given.toDevice().index());
+      break;
+    case WK_KIND_FORMAT:
+      value.format = format_of(given.toMemoryFormat());
+      break;
+    case WK_KIND_STRING:
+      value.string = given.toStringRef().c_str();
+      break;
+    case WK_KIND_GENERATOR:
+      value.generator = given.toGenerator().defined() ? generator_of(given.toGenerator()) : nullptr;
+      break;
+    }
+  }
+
+private:
+  bool is_ours(const at::Tensor &x) {
+    const bool elsewhere = x.device().type() != kDevice;
+    TORCH_CHECK(
+        !elsewhere || crosses_devices_,
+        "Expected all tensors to be on the same device, but found at least two devices, wick and ",
+        x.device(), "!");
+    is_foreign |= elsewhere || dtype_of(x.scalar_type()) == WK_DTYPE_NONE;
+    return !is_foreign;
+  }
+
+  // Python's numbers arrive as 0-dim CPU tensors, and users may pass such tensors too.
+  wk_tensor *read(const at::Tensor &x) {
+    if (!x.defined()) return nullptr;
+    const wk_dtype dtype = dtype_of(x.scalar_type());
+    if (!x.is_cpu() || x.dim() > 0 || crosses_devices_)
+      return is_ours(x) ? resolved(s, x) : nullptr;
+    is_foreign |= dtype == WK_DTYPE_NONE;
+    if (is_foreign) return nullptr;
+    const wk_scalar value = scalar_of(x.item());
+    return x.unsafeGetTensorImpl()->is_wrapped_number() ? wk_tensor_number(s, value)
+                                                        : wk_tensor_constant(s, value, dtype);
+  }
+
+  wk_tensors read_all(c10::ArrayRef<c10::IValue> list, bool may_be_on_cpu) {
+    auto &tensors = lists_.at(lists_used_++);
+    for (const c10::IValue &entry : list) {
+      const at::Tensor x = entry.isNone() ? at::Tensor() : entry.toTensor();
+      tensors.push_back(x.defined() && x.is_cpu() && may_be_on_cpu ? resolved(s, x) : read(x));
+    }
+    return {tensors.data(), static_cast<int>(tensors.size())};
+  }
+
+  bool crosses_devices_;
+  std::array<at::DimVector, 6> dims_;
+  std::array<c10::SmallVector<wk_tensor *, 8>, 4> lists_;
+  size_t dims_used_ = 0;
+  size_t lists_used_ = 0;
+};
+
+class Adapter : public c10::OperatorKernel {
+public:
+  Adapter(const wk_op *op, const c10::FunctionSchema &schema) : op_(op) {
+    for (int i = 0; i < wk_op_argument_count(op); i++) {
+      wk_op_argument_default(op, i, &defaults_.at(i));
+      kinds_.at(i) = wk_op_argument_kind(op, i);
+    }
+    for (const c10::Argument &argument : schema.arguments()) {
+      roles_.push_back(role_of(argument));
+      names_a_device_ |= argument.name() == "device";
+    }
+  }
+
+  // False if this PyTorch has given the op an argument that the row does not know.
+  bool fits() const {
+    return std::find(roles_.begin(), roles_.end(), kUnknown) == roles_.end();
+  }
+
+  void operator()(const c10::OperatorHandle &handle, c10::DispatchKeySet /*keys*/,
+                  torch::jit::Stack *stack) const {
+    if (run(stack)) return;
+    constexpr auto kComposite = c10::DispatchKey::CompositeExplicitAutograd;
+    if (handle.hasKernelForDispatchKey(kComposite))
+      handle.callBoxedForDispatchKey(kComposite, *stack);
+    else
+      fall_back(handle, stack);
+  }
+
+private:
+  int role_of(const c10::Argument &argument) const {
+    if (argument.is_out()) return kOut;
+    for (int i = 0; i < wk_op_argument_count(op_); i++)
+      if (argument.name() == wk_op_argument_name(op_, i)) return i;
+    if (argument.name() == "layout") return kLayout;
+    return argument.name() == "pin_memory" ? kPinMemory : kUnknown;
+  }
+
+  // The tensors that the op writes, as PyTorch's and as wick's.
+  struct Written {
+    c10::SmallVector<at::Tensor, WK_MAX_RESULTS> tensors;
+    std::array<wk_tensor *, WK_MAX_RESULTS> views{};
+  };
+
+  void bind(Call &call, c10::ArrayRef<c10::IValue> given, Written &written) const {
+    const bool in_place = wk_op_form(op_) == WK_FORM_IN_PLACE;
+    call.values = defaults_;
+    for (size_t i = 0; i < given.size(); i++) {
+      const int role = roles_[i];
+      if (role == kOut || (in_place && i == 0))
+        written.tensors.push_back(given[i].toTensor());
+      else if (role >= 0)
+        call.convert(kinds_[role], given[i], call.values[role]);
+      else if (!given[i].isNone())
+        call.is_foreign |=
+            role == kLayout ? given[i].toLayout() != c10::kStrided : given[i].toBool();
+    }
+    for (size_t i = 0; i < written.tensors.size(); i++)
+      written.views.at(i) = call.written(written.tensors[i]);
+    if (in_place) call.values[0].tensor = written.views[0];
+  }
+
+  static c10::IValue deliver(Call &call, wk_tensor *result, const at::Tensor &out,
+                             wk_tensor *view) {
+    if (result != view) {
+      const at::Tensor values = to_tensor(result);
+      if (at::native::resize_output(out, values.sizes()) && values.is_non_overlapping_and_dense())
+        out.unsafeGetTensorImpl()->set_sizes_and_strides(values.sizes(), values.strides());
+      view = wk_copy_(call.s, stored(call.s, out, wk_tensor_dtype(result)), result, false);
+    }
+    flip_lazy_bits(call.s, out, view);
+    call.s.check();
+    return out;
+  }
+
+  bool run(torch::jit::Stack *stack) const {
+    Call call(names_a_device_);
+    Written written;
+    bind(call, torch::jit::last(*stack, roles_.size()), written);
+    if (call.is_foreign) return false;
+
+    std::array<wk_tensor *, WK_MAX_RESULTS> results{};
+    wk_scope_set_default_dtype(call.s, dtype_of(c10::get_default_dtype_as_scalartype()));
+    wk_op_call(call.s, op_, call.values.data(),
+               wk_op_form(op_) == WK_FORM_OUT ? written.views.data() : nullptr, results.data());
+    call.s.check();
+
+    torch::jit::drop(*stack, roles_.size());
+    for (int i = 0; i < wk_op_result_count(op_); i++) {
+      if (!written.tensors.empty())
+        stack->push_back(deliver(call, results.at(i), written.tensors[i], written.views.at(i)));
+      else if (wk_tensor_buffer(results.at(i)))
+        stack->emplace_back(to_tensor(results.at(i)));
+      else
+        stack->emplace_back(to_scalar(wk_tensor_item(call.s, results.at(i))));
+    }
+    return true;
+  }
+
+  const wk_op *op_;
+  std::vector<int> roles_;
+  std::array<wk_kind, WK_MAX_ARGUMENTS> kinds_{};
+  std::array<wk_value, WK_MAX_ARGUMENTS> defaults_{};
+  bool names_a_device_ = false;
+};
+
+// A composite op gets its gradient from ATen's decomposition, and modes and transforms expect to
+// see that too. So its row, which is fused, runs only when none of them is involved.
+class CompositeAdapter : public Adapter {
+public:
+  using Adapter::Adapter;
+
+  void operator()(const c10::OperatorHandle &handle, c10::DispatchKeySet keys,
+                  torch::jit::Stack *stack) const {
+    const auto arguments = torch::jit::last(*stack, handle.schema().arguments().size());
+    const auto below = keys & c10::after_ADInplaceOrView_keyset;
+    if (below.highestPriorityTypeId() == kKey &&
+        std::none_of(arguments.begin(), arguments.end(), is_tracked))
+      Adapter::operator()(handle, keys, stack);
+    else
+      handle.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+  }
+
+private:
+  static bool is_tracked(const c10::IValue &value) {
+    if (!value.isTensor() || !value.toTensor().defined()) return false;
+    const at::Tensor &x = value.toTensor();
+    return (x.requires_grad() && at::GradMode::is_enabled()) || x._fw_grad(0).defined();
+  }
+};
+
+std::optional<c10::OperatorHandle> find_in_aten(std::string_view name) {
+  const size_t dot = std::min(name.find('.'), name.size());
+  const std::string overload(name.substr(std::min(dot + 1, name.size())));
+  return c10::Dispatcher::singleton().findSchema(
+      {"aten::" + std::string(name.substr(0, dot)), overload});
+}
+
+// Views only change a tensor's description, which ATen does itself. The others are in plumbing.cpp,
+// because they must also serve dtypes and devices that wick does not have.
+bool is_left_to_others(std::string_view name, const c10::FunctionSchema &schema) {
+  const c10::AliasInfo *alias = schema.returns().at(0).alias_info();
+  return (alias && !alias->isWrite()) || name == "copy_" || name == "empty.memory_format" ||
+         name == "empty_strided";
+}
+
+template <class Kernel> void register_rows(torch::Library &library, bool only_composites) {
+  for (int i = 0; const wk_op *op = wk_op_at(i); i++) {
+    const auto handle = find_in_aten(wk_op_name(op));
+    if (!handle || is_left_to_others(wk_op_name(op), handle->schema())) continue;
+    if (only_composites &&
+        !handle->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd))
+      continue;
+    auto kernel = std::make_unique<Kernel>(op, handle->schema());
+    if (kernel->fits())
+      library.impl(wk_op_name(op), torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));
+  }
+}
+
+} // namespace
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  register_rows<Adapter>(library, false);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  register_rows<CompositeAdapter>(library, true);
+}
+
+} // namespace wick

@@ -1,0 +1,185 @@
+// The device as PyTorch sees it: the current index, one stream, and the hooks.
+#include "glue.h"
+
+#include <ATen/Parallel.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
+#include <c10/core/impl/DeviceGuardImplInterface.h>
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+namespace wick {
+namespace {
+
+thread_local c10::DeviceIndex current_index = 0;
+
+std::mutex opening;
+std::array<std::atomic<wk_device *>, 128> devices;
+std::atomic<bool> started;
+uint64_t first_seed = c10::default_rng_seed_val; // for devices that are not open yet
+
+// The cpu driver shares PyTorch's threads, since two spinning pools would slow each other.
+void lend_threads() {
+#ifdef _OPENMP
+  static const wk_thread_pool pool = {
+      at::get_num_threads,
+      [](int64_t count, wk_task *task, void *context) {
+        at::parallel_for(0, count, 1,
+                         [=](int64_t begin, int64_t end) { task(context, begin, end); });
+      },
+  };
+  wk_cpu_set_thread_pool(&pool);
+#endif
+}
+
+struct Guard final : c10::impl::DeviceGuardImplInterface {
+  c10::DeviceType type() const override {
+    return kDevice;
+  }
+
+  c10::Device getDevice() const override {
+    return {kDevice, current_index};
+  }
+
+  void setDevice(c10::Device device) const override {
+    if (device.index() != current_index) device_at(device.index());
+    uncheckedSetDevice(device);
+  }
+
+  void uncheckedSetDevice(c10::Device device) const noexcept override {
+    current_index = resolve(device.index());
+  }
+
+  c10::Device exchangeDevice(c10::Device device) const override {
+    const c10::Device before = getDevice();
+    setDevice(device);
+    return before;
+  }
+
+  c10::DeviceIndex deviceCount() const noexcept override {
+    return device_count();
+  }
+
+  c10::Stream getStream(c10::Device device) const noexcept override {
+    return c10::Stream(c10::Stream::DEFAULT, {kDevice, resolve(device.index())});
+  }
+
+  c10::Stream getDefaultStream(c10::Device device) const override {
+    return getStream(device);
+  }
+
+  c10::Stream getNewStream(c10::Device device, int /*priority*/) const override {
+    return getStream(device);
+  }
+
+  c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
+    return stream;
+  }
+
+  void synchronizeStream(const c10::Stream &stream) const override {
+    synchronize(stream.device_index());
+  }
+
+  void synchronizeDevice(const c10::DeviceIndex index) const override {
+    synchronize(index);
+  }
+
+  // Autograd orders streams with events. With one in-order queue there is nothing to order.
+  void record(void ** /*event*/, const c10::Stream & /*stream*/, const c10::DeviceIndex /*index*/,
+              const c10::EventFlag /*flag*/) const override {}
+  void block(void * /*event*/, const c10::Stream & /*stream*/) const override {}
+};
+
+struct Hooks final : at::PrivateUse1HooksInterface {
+  bool isBuilt() const override {
+    return true;
+  }
+
+  bool isAvailable() const override {
+    return device_count() > 0;
+  }
+
+  bool hasPrimaryContext(c10::DeviceIndex index) const override {
+    return devices.at(resolve(index)) != nullptr;
+  }
+
+  c10::DeviceIndex deviceCount() const override {
+    return device_count();
+  }
+
+  c10::DeviceIndex getCurrentDevice() const override {
+    return current_index;
+  }
+
+  const at::Generator &getDefaultGenerator(c10::DeviceIndex index) const override {
+    return default_generator(index);
+  }
+
+  at::Generator getNewGenerator(c10::DeviceIndex index) const override {
+    return new_generator(index);
+  }
+
+  c10::Allocator *getPinnedMemoryAllocator() const override {
+    return pinned_allocator();
+  }
+
+  bool isPinnedPtr(const void *data) const override {
+    return is_pinned(data);
+  }
+
+  void resizePrivateUse1Bytes(const c10::Storage &storage, size_t size_bytes) const override {
+    resize_storage(storage, size_bytes);
+  }
+};
+
+C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard);
+
+[[maybe_unused]] const bool hooks_registered = [] {
+  at::RegisterPrivateUse1HooksInterface(new Hooks);
+  lend_threads();
+  return true;
+}();
+
+} // namespace
+
+c10::DeviceIndex resolve(c10::DeviceIndex index) {
+  return index < 0 ? current_index : index;
+}
+
+bool has_started() {
+  return started;
+}
+
+c10::DeviceIndex device_count() noexcept {
+  static const auto count = static_cast<c10::DeviceIndex>(wk_device_count(Frame(), nullptr));
+  return count;
+}
+
+wk_device *device_at(c10::DeviceIndex index) {
+  auto &device = devices.at(resolve(index));
+  if (device) return device;
+  const std::lock_guard guard(opening);
+  if (device) return device;
+  const Frame s;
+  wk_device *opened = wk_device_get(s, nullptr, resolve(index));
+  s.check();
+  wk_generator_set(wk_device_generator(opened), first_seed, 0);
+  started = true;
+  return device = opened;
+}
+
+void manual_seed_all(uint64_t seed) {
+  const std::lock_guard guard(opening);
+  first_seed = seed;
+  for (wk_device *device : devices)
+    wk_generator_set(wk_device_generator(device), seed, 0);
+}
+
+void synchronize(c10::DeviceIndex index) {
+  const Frame s;
+  wk_device_wait(s, device_at(index));
+  s.check();
+}
+
+} // namespace wick

@@ -1,0 +1,74 @@
+// What the parts of the PyTorch device share. The glue only translates: wick's public C API does
+// all the work.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <torch/library.h>
+#include <wick/wick.h>
+
+#include <optional>
+
+namespace wick {
+
+constexpr auto kDevice = c10::DeviceType::PrivateUse1;
+constexpr auto kKey = c10::DispatchKey::PrivateUse1;
+
+// A frame of this thread's scope, for the length of one call from PyTorch.
+class Frame {
+public:
+  Frame();
+  ~Frame();
+  Frame(const Frame &) = delete;
+  Frame &operator=(const Frame &) = delete;
+
+  operator wk_scope *() const {
+    return scope_;
+  }
+
+  // Throws the scope's error, if it has one, as PyTorch's class for it.
+  void check() const;
+
+private:
+  wk_scope *scope_;
+  wk_frame frame_;
+};
+
+// device.cpp. A negative index means the current device. A device opens on first use.
+wk_device *device_at(c10::DeviceIndex index);
+c10::DeviceIndex device_count() noexcept;
+c10::DeviceIndex resolve(c10::DeviceIndex index);
+void synchronize(c10::DeviceIndex index);
+void manual_seed_all(uint64_t seed);
+bool has_started();
+
+// memory.cpp
+c10::Allocator *allocator();
+c10::Allocator *pinned_allocator();
+bool is_pinned(const void *data);
+c10::Storage storage_over(wk_buffer *buffer, c10::DeviceIndex index);
+wk_buffer *buffer_of(const c10::Storage &storage); // borrowed; NULL if nothing was ever allocated
+void resize_storage(const c10::Storage &storage, size_t size_bytes);
+
+// generator.cpp
+const at::Generator &default_generator(c10::DeviceIndex index);
+at::Generator new_generator(c10::DeviceIndex index);
+wk_generator *generator_of(const at::Generator &generator);
+
+// convert.cpp. A ScalarType that wick lacks gives WK_DTYPE_NONE.
+wk_dtype dtype_of(c10::ScalarType type);
+wk_scalar scalar_of(const c10::Scalar &value);
+c10::Scalar to_scalar(wk_scalar value);
+wk_dims dims_of(c10::IntArrayRef values);
+at::Tensor to_tensor(wk_tensor *x);
+
+// A wick or CPU tensor's elements as they are stored, and as they read once the lazy conjugate and
+// negative bits are applied. flip_lazy_bits() turns the one into the other, in place.
+wk_tensor *stored(wk_scope *s, const at::Tensor &x, wk_dtype dtype);
+wk_tensor *resolved(wk_scope *s, const at::Tensor &x);
+void flip_lazy_bits(wk_scope *s, const at::Tensor &x, wk_tensor *elements);
+
+// fallback.cpp. Runs an op on PyTorch's CPU, as far as WICK_FALLBACK allows.
+void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack);
+
+} // namespace wick

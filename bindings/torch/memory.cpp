@@ -1,0 +1,157 @@
+// Storages. A storage's context is its wk_buffer, since not every driver's memory has an address.
+#include "glue.h"
+
+#include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/impl/alloc_cpu.h>
+
+#include <cstring>
+#include <mutex>
+#include <set>
+
+namespace wick {
+namespace {
+
+void release_buffer(void *buffer) {
+  wk_buffer_release(static_cast<wk_buffer *>(buffer));
+}
+
+c10::DataPtr pointer_to(wk_buffer *buffer, c10::DeviceIndex index) {
+  return {reinterpret_cast<void *>(wk_buffer_address(buffer)),
+          buffer,
+          release_buffer,
+          {kDevice, index}};
+}
+
+c10::DataPtr allocate_on(c10::DeviceIndex index, size_t size_bytes) {
+  const Frame s;
+  wk_buffer *buffer = wk_buffer_create(s, device_at(index), size_bytes);
+  s.check();
+  return pointer_to(buffer, index);
+}
+
+struct DeviceMemory final : c10::DeviceAllocator {
+  c10::DataPtr allocate(size_t size_bytes) override {
+    return allocate_on(resolve(-1), size_bytes);
+  }
+
+  void copy_data(void * /*to*/, const void * /*from*/, size_t /*size_bytes*/) const override {
+    TORCH_CHECK_NOT_IMPLEMENTED(false, "wick: copy-on-write storages are not supported");
+  }
+
+  bool initialized() override {
+    return has_started();
+  }
+
+  void emptyCache(c10::MempoolId_t /*pool*/) override {
+    if (has_started()) wk_memory_empty_cache(device_at(-1));
+  }
+
+  void recordStream(const c10::DataPtr & /*pointer*/, c10::Stream /*stream*/) override {}
+
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex index) override {
+    const auto bytes = [&](wk_memory_figure figure) {
+      return static_cast<int64_t>(wk_memory_bytes(device_at(index), figure));
+    };
+    c10::CachingDeviceAllocator::DeviceStats stats;
+    stats.allocated_bytes[0].current = bytes(WK_MEMORY_ALLOCATED);
+    stats.allocated_bytes[0].peak = bytes(WK_MEMORY_PEAK_ALLOCATED);
+    stats.reserved_bytes[0].current = bytes(WK_MEMORY_RESERVED);
+    stats.reserved_bytes[0].peak = bytes(WK_MEMORY_PEAK_RESERVED);
+    return stats;
+  }
+
+  void resetAccumulatedStats(c10::DeviceIndex /*index*/) override {}
+
+  void resetPeakStats(c10::DeviceIndex index) override {
+    wk_memory_reset_peaks(device_at(index));
+  }
+
+  std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex index) override {
+    const size_t total = wk_memory_bytes(device_at(index), WK_MEMORY_TOTAL);
+    return {total - std::min(total, wk_memory_bytes(device_at(index), WK_MEMORY_RESERVED)), total};
+  }
+};
+
+// Copies never overlap with other work, so pinned memory is plain memory that remembers its name.
+class PinnedMemory final : public c10::Allocator {
+public:
+  static PinnedMemory &instance() {
+    static auto *const memory = new PinnedMemory; // outlives every tensor
+    return *memory;
+  }
+
+  c10::DataPtr allocate(size_t size_bytes) override {
+    void *data = c10::alloc_cpu(size_bytes);
+    const std::lock_guard guard(lock_);
+    blocks_.insert(data);
+    return {data, data, release, c10::kCPU};
+  }
+
+  void copy_data(void *to, const void *from, size_t size_bytes) const override {
+    std::memcpy(to, from, size_bytes);
+  }
+
+  bool owns(const void *data) {
+    const std::lock_guard guard(lock_);
+    return blocks_.count(data) > 0;
+  }
+
+private:
+  static void release(void *data) {
+    const std::lock_guard guard(instance().lock_);
+    instance().blocks_.erase(data);
+    c10::free_cpu(data);
+  }
+
+  std::mutex lock_;
+  std::set<const void *> blocks_;
+};
+
+const c10::AllocatorRegisterer<kDevice> allocator_registration(allocator());
+
+} // namespace
+
+c10::Allocator *allocator() {
+  static auto *const memory = new DeviceMemory;
+  return memory;
+}
+
+c10::Allocator *pinned_allocator() {
+  return &PinnedMemory::instance();
+}
+
+bool is_pinned(const void *data) {
+  return PinnedMemory::instance().owns(data);
+}
+
+c10::Storage storage_over(wk_buffer *buffer, c10::DeviceIndex index) {
+  return {c10::Storage::use_byte_size_t(), wk_buffer_bytes(buffer), pointer_to(buffer, index),
+          allocator(), true};
+}
+
+wk_buffer *buffer_of(const c10::Storage &storage) {
+  const c10::DataPtr &pointer = storage.data_ptr();
+  TORCH_CHECK(pointer.get_deleter() == release_buffer || !pointer.get(),
+              "wick: this storage was not allocated by wick");
+  return pointer.cast_context<wk_buffer>(release_buffer);
+}
+
+void resize_storage(const c10::Storage &storage, size_t size_bytes) {
+  TORCH_CHECK(storage.resizable(), "wick: this storage cannot be resized");
+  c10::DataPtr fresh = allocate_on(resolve(storage.device().index()), size_bytes);
+  const auto kept = static_cast<int64_t>(std::min(size_bytes, storage.nbytes()));
+  if (kept > 0) {
+    const Frame s;
+    const int64_t step = 1;
+    const auto bytes = [&](wk_buffer *buffer) {
+      return wk_tensor_from_buffer(s, buffer, WK_UINT8, 0, {&kept, 1}, {&step, 1});
+    };
+    wk_copy_(s, bytes(static_cast<wk_buffer *>(fresh.get_context())), bytes(buffer_of(storage)),
+             false);
+    s.check();
+  }
+  storage.set_data_ptr_noswap(std::move(fresh));
+  storage.set_nbytes(size_bytes);
+}
+
+} // namespace wick

@@ -1,0 +1,36 @@
+// What torch.wick calls, as torch.ops._wick, which spares the glue Python's headers.
+#include "glue.h"
+
+namespace wick {
+namespace {
+
+wk_device *numbered(int64_t index) {
+  TORCH_CHECK(index == static_cast<c10::DeviceIndex>(index), "wick: there is no device ", index);
+  return device_at(static_cast<c10::DeviceIndex>(index));
+}
+
+} // namespace
+
+TORCH_LIBRARY(_wick, library) {
+  library.def("has_started", [] { return has_started(); });
+  library.def("device_count", [] { return static_cast<int64_t>(device_count()); });
+  library.def("driver",
+              [](int64_t index) { return std::string(wk_device_driver(numbered(index))); });
+  library.def("device_name",
+              [](int64_t index) { return std::string(wk_device_name(numbered(index))); });
+  library.def("manual_seed_all",
+              [](int64_t seed) { manual_seed_all(static_cast<uint64_t>(seed)); });
+  library.def("default_generator", [](int64_t index) {
+    return default_generator(static_cast<c10::DeviceIndex>(wk_device_index(numbered(index))));
+  });
+  library.def("memory_bytes", [](int64_t index, int64_t figure) {
+    return static_cast<int64_t>(
+        wk_memory_bytes(numbered(index), static_cast<wk_memory_figure>(figure)));
+  });
+  library.def("reset_peaks", [](int64_t index) { wk_memory_reset_peaks(numbered(index)); });
+  library.def("set_memory_limit", [](int64_t index, int64_t limit_bytes) {
+    wk_memory_set_limit(numbered(index), static_cast<size_t>(limit_bytes));
+  });
+}
+
+} // namespace wick

@@ -1,0 +1,112 @@
+/* The device: memory, the choice of instruction set, and dispatch. */
+#include "cpu/cpu.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
+
+const wk_simd *wk_cpu_simd;
+
+static bool alloc(wk_device *device, wk_buffer *buffer) {
+  (void)device;
+  bool huge = buffer->capacity_bytes >= HUGE_PAGE_BYTES;
+  if (posix_memalign(&buffer->memory, huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES,
+                     buffer->capacity_bytes) != 0)
+    return false;
+#ifdef MADV_HUGEPAGE
+  /* Streaming weights through small pages spends much of its time on address translation. */
+  if (huge) madvise(buffer->memory, buffer->capacity_bytes, MADV_HUGEPAGE);
+#endif
+  buffer->address = (uintptr_t)buffer->memory;
+  return true;
+}
+
+static void release(wk_device *device, wk_buffer *buffer) {
+  (void)device;
+  free(buffer->memory);
+}
+
+static void upload(wk_scope *s, wk_buffer *to, size_t offset_bytes, const void *data,
+                   size_t size_bytes) {
+  (void)s;
+  memcpy((char *)to->memory + offset_bytes, data, size_bytes);
+}
+
+static void download(wk_scope *s, wk_buffer *from, size_t offset_bytes, void *data,
+                     size_t size_bytes) {
+  (void)s;
+  memcpy(data, (char *)from->memory + offset_bytes, size_bytes);
+}
+
+static void submit(wk_scope *s, wk_device *device, const wk_command *command) {
+  (void)device;
+#define RUN(name, type)                                                                            \
+  if (command->primitive == WK_PRIM_##name) wk_cpu_##name(s, &command->name);
+  WK_PRIMITIVES(RUN)
+}
+
+static void wait_for_nothing(wk_scope *s, wk_device *device) {
+  (void)s;
+  (void)device;
+}
+
+static const wk_backend backend = {alloc, release, upload, download, submit, wait_for_nothing};
+static wk_device cpu = {.backend = &backend, .driver = "cpu", .is_host = true, .has_float64 = true};
+
+/* The best that the processor has, or that WICK_CPU_ISA allows. NULL if that is no known name. */
+static const char *choose_instructions(void) {
+  const char *cap = getenv("WICK_CPU_ISA");
+  if (!cap || !*cap) cap = "avx512";
+  bool allows_avx512 = strcmp(cap, "avx512") == 0;
+  bool allows_avx2 = allows_avx512 || strcmp(cap, "avx2") == 0;
+  if (!allows_avx2 && strcmp(cap, "baseline") != 0) return NULL;
+#if defined(__x86_64__)
+  if (allows_avx512 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512dq")) {
+    wk_cpu_simd = &wk_simd_avx512;
+    return "avx512";
+  }
+  if (allows_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    wk_cpu_simd = &wk_simd_avx2;
+    return "avx2";
+  }
+#endif
+  wk_cpu_simd = &wk_simd_baseline;
+  return "baseline";
+}
+
+static void start(void) {
+  const char *instructions = choose_instructions();
+  if (!instructions) return;
+  snprintf(cpu.name, sizeof cpu.name, "host CPU, %s", instructions);
+  wk_device_init(&cpu, (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE));
+}
+
+wk_device *wk_cpu_open(wk_scope *s) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start);
+  if (!wk_cpu_simd) wk_fail(s, WK_ERROR_DEVICE, "WICK_CPU_ISA must be avx512, avx2 or baseline");
+  return wk_ok(s) ? &cpu : NULL;
+}
+
+wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes) {
+  if (size_bytes && !data) wk_fail(s, WK_ERROR_VALUE, "expected data, got NULL");
+  return wk_buffer_wrap(s, wk_cpu_open(s), data, size_bytes);
+}
+
+static void run_flat(const void *context, int64_t begin, int64_t end, char *scratch) {
+  (void)scratch;
+  const wk_flat_command *flat = context;
+  char *operands[WK_FLAT_OPERANDS];
+  for (int i = 0; i < WK_FLAT_OPERANDS; i++)
+    operands[i] = flat->operands[i].buffer ? wk_address(flat->operands[i], 0) : NULL;
+  wk_cpu_simd->stored[flat->dtype]->flat[flat->kernel](&flat->args, operands, begin, end);
+}
+
+void wk_cpu_flat(wk_scope *s, const wk_flat_command *command) {
+  wk_cpu_run(s, (wk_job){run_flat, command, command->count, .cost = 64});
+}

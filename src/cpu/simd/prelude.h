@@ -1,0 +1,46 @@
+/* The dialect in C, for the formulas and flat kernels that the CPU compiles ahead of time. */
+#pragma once
+
+#include "core/half.h"
+#include "prim/arguments.h"
+
+#include <tgmath.h>
+
+/* glibc announces its vector math only under -ffast-math, which would lose NaN. */
+#if defined(WK_HAS_LIBMVEC)
+#define VECTOR_MATH __attribute__((simd("notinbranch"), const))
+#define VECTORIZED(name)                                                                           \
+  VECTOR_MATH float(name##f)(float);                                                               \
+  VECTOR_MATH double(name)(double);
+VECTORIZED(exp)
+VECTORIZED(log)
+VECTORIZED(sin)
+VECTORIZED(cos)
+VECTORIZED(tanh)
+VECTORIZED(erf)
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+#define GLOBAL
+#define PRIVATE
+#define UNROLL
+#define HAS_F64 1
+
+/* One translation unit holds every instance, so each needs a name of its own. */
+#define NAME(name) PASTE(name##_for_, S)
+#define FLAT(name) INLINE void NAME(name)(i64 item, const wk_flat_args args, char *const *operands)
+#define OPERAND(index, type) ((type *)(void *)operands[index])
+
+INLINE u64 bits_of_f64(f64 value) {
+  u64 word;
+  memcpy(&word, &value, sizeof word);
+  return word;
+}
+
+INLINE f64 f64_of_bits(u64 word) {
+  f64 value;
+  memcpy(&value, &word, sizeof value);
+  return value;
+}
+
+#include "prim/kernels/types.h"

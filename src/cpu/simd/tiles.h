@@ -1,0 +1,88 @@
+/* The wk_tile_loops of T. */
+
+#if T_CLASS == BOOL_CLASS
+#include "prim/kernels/bool.h"
+#elif T_CLASS == INTEGER_CLASS
+#include "prim/kernels/integer.h"
+#elif T_CLASS == FLOAT_CLASS
+#include "prim/kernels/float.h"
+#else
+#include "prim/kernels/complex.h"
+#endif
+
+#include "cpu/simd/formulas.h"
+
+static void F(convert)(void *to, wk_dtype to_dtype, const void *tile, int64_t count) {
+  const T *from = tile;
+#define CONVERT_CASE(dtype, type)                                                                  \
+  if (to_dtype == (dtype))                                                                         \
+    for (int64_t i = 0; i < count; i++)                                                            \
+      ((type *)to)[i] = CONVERT(T, type, from[i]);
+  COMPUTE_TYPES(CONVERT_CASE)
+#undef CONVERT_CASE
+}
+
+#if T_CLASS == COMPLEX_CLASS
+#define WIDE c128
+#elif T_CLASS == FLOAT_CLASS
+#define WIDE f64
+#else
+#define WIDE T
+#endif
+
+static void F(scan)(void *tile, int64_t count, wk_formula formula, wk_bits *carry) {
+  T *values = tile;
+  WIDE total = SCALAR(WIDE, *carry);
+  for (int64_t i = 0; i < count; i++) {
+    WIDE value = CONVERT(T, WIDE, values[i]);
+    total = formula == WK_F_add ? PASTE(add_, WIDE)(total, value) : PASTE(mul_, WIDE)(total, value);
+    values[i] = CONVERT(WIDE, T, total);
+  }
+  memcpy(carry, &total, sizeof total);
+}
+#undef WIDE
+
+#if T_CLASS != COMPLEX_CLASS
+static void F(sort_keys)(uint64_t *keys, const void *tile, int64_t count) {
+  for (int64_t i = 0; i < count; i++)
+    keys[i] = F(sort_key)(((const T *)tile)[i]);
+}
+
+static int64_t F(select)(const void *tile, int64_t count, bool greatest, wk_bits *best) {
+  const T *values = tile;
+  T leader = SCALAR(T, *best);
+  if (isnan((f64)leader)) return -1;
+
+  /* Few tiles hold a new leader, and this test for one vectorizes. */
+  int beaten = 0;
+  for (int64_t i = 0; i < count; i++)
+    beaten |= greatest ? !(values[i] <= leader) : !(values[i] >= leader);
+
+  int64_t place = -1;
+  for (int64_t i = 0; beaten && i < count && !isnan((f64)leader); i++) {
+    if (greatest ? values[i] <= leader : values[i] >= leader) continue;
+    leader = values[i];
+    place = i;
+  }
+  memcpy(best, &leader, sizeof leader);
+  return place;
+}
+#endif
+
+#if T_CLASS == FLOAT_CLASS
+#include "cpu/simd/rows.h"
+#endif
+
+static const wk_tile_loops F(tile_loops) = {
+    .convert = F(convert),
+    .formulas = F(formula_loops),
+    .scan = F(scan),
+#if T_CLASS != COMPLEX_CLASS
+    .sort_keys = F(sort_keys),
+    .select = F(select),
+#endif
+#if T_CLASS == FLOAT_CLASS
+    .softmax = F(softmax),
+    .norm = F(norm),
+#endif
+};

@@ -1,0 +1,207 @@
+/* The cuda driver: one stream on each device's primary context, through the driver API. */
+#include "drivers/cuda/cuda.h"
+
+#include "kernel_texts.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+  STREAM_NON_BLOCKING = 1,
+  ATTRIBUTE_PROCESSOR_COUNT = 16,
+  ATTRIBUTE_MAJOR = 75,
+  ATTRIBUTE_MINOR = 76,
+  ERROR_OUT_OF_MEMORY = 2,
+};
+
+#define FUNCTIONS(X)                                                                               \
+  X(int, init, "cuInit", (unsigned))                                                               \
+  X(int, version, "cuDriverGetVersion", (int *))                                                   \
+  X(int, explain, "cuGetErrorString", (int, const char **))                                        \
+  X(int, device_count, "cuDeviceGetCount", (int *))                                                \
+  X(int, device, "cuDeviceGet", (int *, int))                                                      \
+  X(int, device_name, "cuDeviceGetName", (char *, int, int))                                       \
+  X(int, attribute, "cuDeviceGetAttribute", (int *, int, int))                                     \
+  X(int, total_memory, "cuDeviceTotalMem_v2", (size_t *, int))                                     \
+  X(int, retain_context, "cuDevicePrimaryCtxRetain", (cu_handle *, int))                           \
+  X(int, current_context, "cuCtxGetCurrent", (cu_handle *))                                        \
+  X(int, set_context, "cuCtxSetCurrent", (cu_handle))                                              \
+  X(int, create_stream, "cuStreamCreate", (cu_handle *, unsigned))                                 \
+  X(int, finish, "cuStreamSynchronize", (cu_handle))                                               \
+  X(int, alloc, "cuMemAlloc_v2", (uintptr_t *, size_t))                                            \
+  X(int, release, "cuMemFree_v2", (uintptr_t))                                                     \
+  X(int, upload, "cuMemcpyHtoDAsync_v2", (uintptr_t, const void *, size_t, cu_handle))             \
+  X(int, download, "cuMemcpyDtoHAsync_v2", (void *, uintptr_t, size_t, cu_handle))                 \
+  X(int, pointer_attribute, "cuPointerGetAttribute", (void *, int, uintptr_t))                     \
+  X(int, load_module, "cuModuleLoadData", (cu_handle *, const void *))                             \
+  X(int, unload_module, "cuModuleUnload", (cu_handle))                                             \
+  X(int, function, "cuModuleGetFunction", (cu_handle *, cu_handle, const char *))                  \
+  X(int, launch, "cuLaunchKernel",                                                                 \
+    (cu_handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_handle,   \
+     const void **, void **))
+
+static struct { FUNCTIONS(WK_FUNCTION_FIELD) } cu;
+
+static int driver_version, nvrtc_version;
+
+struct wk_kernel {
+  cu_handle module, function;
+};
+
+static bool check(wk_scope *s, int code, const char *action) {
+  if (code == 0) return true;
+  const char *reason = NULL;
+  cu.explain(code, &reason);
+  wk_fail(s, code == ERROR_OUT_OF_MEMORY ? WK_ERROR_MEMORY : WK_ERROR_DEVICE,
+          "cuda could not %s: %s (error %d)", action, reason ? reason : "unknown", code);
+  return false;
+}
+
+int wk_cuda_driver_major(void) {
+  return driver_version / 1000;
+}
+
+void wk_cuda_enter(const wk_context *context) {
+  cu_handle current = NULL;
+  cu.current_context(&current);
+  if (current != context->context) cu.set_context(context->context);
+}
+
+static int count(wk_scope *s, int *gpus) {
+  static const char *const symbols[] = {FUNCTIONS(WK_FUNCTION_SYMBOL)};
+  if (!nvrtc_version) {
+    void *library = wk_library_open((const char *[]){"libcuda.so.1", NULL});
+    const char *missing =
+        library ? wk_library_bind(library, symbols, WK_COUNT(symbols), &cu) : "libcuda.so.1";
+    if (missing) {
+      wk_fail(s, WK_ERROR_DEVICE, "the cuda driver cannot start: %s was not found", missing);
+      return 0;
+    }
+    if (!check(s, cu.init(0), "start")) return 0;
+    cu.version(&driver_version);
+    nvrtc_version = wk_nvrtc_start(s, wk_cuda_driver_major());
+  }
+  return wk_ok(s) && check(s, cu.device_count(gpus), "count its devices") ? *gpus : 0;
+}
+
+static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
+  int device = 0;
+  int major = 0;
+  int minor = 0;
+  wk_context *context = wk_host_alloc(s, sizeof *context);
+  if (!context || !check(s, cu.device(&device, index), "find the device") ||
+      !check(s, cu.retain_context(&context->context, device), "open the device") ||
+      !check(s, cu.set_context(context->context), "enter the device") ||
+      !check(s, cu.create_stream(&context->stream, STREAM_NON_BLOCKING), "create a stream")) {
+    free(context);
+    return NULL;
+  }
+  cu.device_name(facts->name, sizeof facts->name, device);
+  cu.total_memory(&facts->memory_bytes, device);
+  cu.attribute(&facts->processor_count, ATTRIBUTE_PROCESSOR_COUNT, device);
+  cu.attribute(&major, ATTRIBUTE_MAJOR, device);
+  cu.attribute(&minor, ATTRIBUTE_MINOR, device);
+  context->architecture = 10 * major + minor;
+  facts->has_float64 = true;
+  snprintf(facts->compiler, sizeof facts->compiler, "nvrtc %d sm_%d", nvrtc_version,
+           context->architecture);
+  return context;
+}
+
+uintptr_t wk_cuda_reserve(size_t size_bytes) {
+  uintptr_t address = 0;
+  return cu.alloc(&address, size_bytes) == 0 ? address : 0;
+}
+
+static bool alloc(wk_context *context, wk_buffer *buffer) {
+  wk_cuda_enter(context);
+  buffer->address = wk_cuda_reserve(buffer->capacity_bytes);
+  return buffer->address != 0;
+}
+
+static void release(wk_context *context, wk_buffer *buffer) {
+  wk_cuda_enter(context);
+  cu.finish(context->stream);
+  cu.release(buffer->address);
+}
+
+static void wait_for_stream(wk_scope *s, wk_context *context) {
+  wk_cuda_enter(context);
+  check(s, cu.finish(context->stream), "finish its work");
+}
+
+static bool is_page_locked(const void *data) {
+  enum { ATTRIBUTE_MEMORY_TYPE = 2 };
+  unsigned type = 0;
+  return cu.pointer_attribute(&type, ATTRIBUTE_MEMORY_TYPE, (uintptr_t)data) == 0;
+}
+
+/* CUDA stages ordinary memory before it returns, but reads page-locked memory later. */
+static void upload(wk_scope *s, wk_context *context, wk_buffer *to, size_t offset_bytes,
+                   const void *data, size_t size_bytes) {
+  wk_cuda_enter(context);
+  check(s, cu.upload(to->address + offset_bytes, data, size_bytes, context->stream),
+        "copy to the device");
+  if (is_page_locked(data)) wait_for_stream(s, context);
+}
+
+static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t offset_bytes,
+                     void *data, size_t size_bytes) {
+  wk_cuda_enter(context);
+  check(s, cu.download(data, from->address + offset_bytes, size_bytes, context->stream),
+        "copy from the device");
+  wait_for_stream(s, context);
+}
+
+static void unload(wk_context *context, wk_kernel *kernel) {
+  wk_cuda_enter(context);
+  if (kernel->module) cu.unload_module(kernel->module);
+  free(kernel);
+}
+
+static wk_kernel *load(wk_context *context, wk_bytes binary, const char *entry) {
+  wk_kernel *kernel = calloc(1, sizeof *kernel);
+  if (!kernel) return NULL;
+  wk_cuda_enter(context);
+  if (cu.load_module(&kernel->module, binary.data) == 0 &&
+      cu.function(&kernel->function, kernel->module, entry) == 0)
+    return kernel;
+  unload(context, kernel);
+  return NULL;
+}
+
+static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                          wk_bytes *binary) {
+  *binary = wk_nvrtc_compile(s, source, entry, context->architecture);
+  wk_kernel *kernel = wk_ok(s) ? load(context, *binary, entry) : NULL;
+  if (!kernel) wk_fail(s, WK_ERROR_DEVICE, "cuda could not load %s", entry);
+  return kernel;
+}
+
+static void launch(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk_launch *launch) {
+  const void *parameters[1 + WK_MAX_BUFFERS] = {launch->args};
+  for (int i = 0; i < launch->buffer_count; i++)
+    parameters[i + 1] = &launch->buffers[i]->address;
+  wk_cuda_enter(context);
+  check(s,
+        cu.launch(kernel->function, (unsigned)launch->groups, 1, 1, (unsigned)launch->threads, 1, 1,
+                  0, context->stream, parameters, NULL),
+        "launch a kernel");
+}
+
+const wk_driver wk_cuda_driver = {
+    .name = "cuda",
+    .prelude = &wk_text_cuda_prelude,
+    .count = count,
+    .open = open_device,
+    .alloc = alloc,
+    .release = release,
+    .upload = upload,
+    .download = download,
+    .compile = compile,
+    .load = load,
+    .unload = unload,
+    .launch = launch,
+    .wait = wait_for_stream,
+    .matmul = wk_cublas_matmul,
+};

@@ -1,0 +1,63 @@
+/* The dialect in CUDA C++, for NVRTC with no headers. */
+
+typedef unsigned char u8;
+typedef signed char i8;
+typedef unsigned short u16;
+typedef short i16;
+typedef unsigned int u32;
+typedef int i32;
+typedef unsigned long long u64;
+typedef long long i64;
+typedef float f32;
+typedef double f64;
+
+#define HAS_F64 1
+#define LANES 32
+#define INFINITY __int_as_float(0x7f800000)
+
+#define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
+#define INLINE static __device__ __forceinline__
+#define ARGS(type) const type args
+#define BUFFER(slot, type, name) type *name
+#define GLOBAL
+#define GROUP
+#define PRIVATE
+#define ARGUMENT
+#define GROUP_MEMORY __shared__
+#define ALIGNED(bytes) alignas(bytes)
+#define THREAD_ID threadIdx.x
+#define GROUP_ID blockIdx.x
+#define BARRIER() __syncthreads()
+#define UNROLL _Pragma("unroll")
+#define UNROLL_SOME _Pragma("unroll 4")
+
+#define bits_of_f32(x) __float_as_uint(x)
+#define f32_of_bits(x) __uint_as_float(x)
+#define bits_of_f64(x) ((u64)__double_as_longlong(x))
+#define f64_of_bits(x) __longlong_as_double((i64)(x))
+#define multiply_high(a, b) __umulhi(a, b)
+#define shuffle_xor(word, mask) __shfl_xor_sync(0xffffffffu, word, mask)
+#define fetch_add_u32(pointer, value) atomicAdd(pointer, value)
+#define compare_swap_u32(pointer, expected, value) atomicCAS(pointer, (u32)(expected), (u32)(value))
+#define compare_swap_u64(pointer, expected, value) atomicCAS(pointer, expected, value)
+
+INLINE f32 f32_of_f16(u16 x) {
+  f32 y;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(y) : "h"(x));
+  return y;
+}
+
+INLINE u16 f16_of_f32(f32 x) {
+  u16 y;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y) : "f"(x));
+  return y;
+}
+
+#if __CUDA_ARCH__ >= 800
+#define HAS_BF16_ROUNDING
+INLINE u16 bf16_of_f32(f32 x) {
+  u16 y;
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y) : "f"(x));
+  return y;
+}
+#endif

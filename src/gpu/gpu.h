@@ -1,0 +1,64 @@
+/* The gpu backend: the primitives as portable kernels, on any driver. */
+#pragma once
+
+#include "gpu/source.h"
+
+#include "gpu/kernels/launch_args.h"
+
+enum { WK_THREADS = 256, WK_KERNEL_CAPACITY = 2048, WK_KERNEL_SLOTS = 4096 };
+
+typedef struct wk_kernel_cache {
+  struct wk_cached_kernel *slots[WK_KERNEL_SLOTS];
+  int count, capacity;
+  uint64_t clock;
+} wk_kernel_cache;
+
+typedef struct wk_gpu {
+  wk_device device;
+  const wk_driver *driver;
+  wk_context *context;
+  wk_gpu_facts facts;
+
+  pthread_mutex_t lock; /* held for a whole command, over what follows and over the context */
+  wk_kernel_cache kernels;
+  wk_buffer fault; /* a wk_fault, which kernels fill in */
+  bool may_have_faulted;
+} wk_gpu;
+
+#define WK_GPU_DECLARE(name, type)                                                                 \
+  void wk_gpu_##name(wk_scope *s, wk_gpu *gpu, const type *command);
+WK_PRIMITIVES(WK_GPU_DECLARE)
+
+/* From memory, from disk or from the compiler. It is valid until the next call. */
+wk_kernel *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant);
+
+/* A launch's arguments and buffers. A buffer that is absent stands in as the first. */
+#define WK_LAUNCH(arguments, ...)                                                                  \
+  ((wk_launch){.args = &(arguments),                                                               \
+               .args_bytes = sizeof(arguments),                                                    \
+               .buffers = {__VA_ARGS__},                                                           \
+               .buffer_count = WK_COUNT(((const wk_buffer *[]){__VA_ARGS__}))})
+
+void wk_gpu_launch(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_launch launch,
+                   int64_t groups);
+
+/* Launches over a loop, in as many pieces as 32-bit arithmetic and the kernels' rank require. The
+ * arguments start with a wk_loop_args, which is filled in. A group takes `per_group` places, and
+ * the whole grid is repeated `repeats` times. */
+void wk_gpu_launch_loop(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_launch launch,
+                        const wk_loop *loop, int per_group, int64_t repeats);
+
+/* The elements of `dtype` in a 16-byte pack if all of `multiples` divide by that, else 1. */
+int wk_pack_width(wk_dtype dtype, wk_dims multiples);
+
+/* Whether an operand's innermost run can be cut into aligned packs; and doing so to a loop. */
+bool wk_loop_packs(const wk_loop *loop, int operand, int width);
+void wk_loop_pack(wk_loop *loop, int width);
+
+/* Work space for one command. Release its buffer as soon as the launches are submitted. */
+wk_operand wk_gpu_scratch(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t count);
+
+/* How many threads keep the device busy. */
+static inline int64_t wk_gpu_capacity(const wk_gpu *gpu) {
+  return (int64_t)gpu->facts.processor_count * 2048;
+}

@@ -1,0 +1,39 @@
+/* What every GPU kernel may use, on top of the types. */
+
+/* WIDTH adjacent elements that move in one access. */
+#define DEFINE_PACK(name, tag)                                                                     \
+  typedef struct ALIGNED(sizeof(tag) * WIDTH) {                                                    \
+    tag at[WIDTH];                                                                                 \
+  } name
+#define LOAD_PACK(name, pointer) (*(GLOBAL const name *)(pointer))
+#define STORE_PACK(name, pointer, value) (*(GLOBAL name *)(pointer) = (value))
+
+#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
+
+/* The offsets of the first `operands` operands at the loop's place `item`. */
+INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PRIVATE i64 *at) {
+  i32 moves[WK_LOOP_OPERANDS];
+  UNROLL
+  for (int i = 0; i < operands; i++)
+    moves[i] = 0;
+  UNROLL
+  for (int d = 0; d < WK_LOOP_RANK; d++) {
+    if (d >= loop->rank) break;
+    u32 rest = (multiply_high(item, loop->magics[d]) + item) >> loop->shifts[d];
+    i32 index = (i32)(item - rest * loop->sizes[d]);
+    item = rest;
+    UNROLL
+    for (int i = 0; i < operands; i++)
+      moves[i] += index * loop->strides[d][i];
+  }
+  UNROLL
+  for (int i = 0; i < operands; i++)
+    at[i] = loop->offsets[i] + moves[i];
+}
+
+/* The form of a flat kernel. */
+#define NAME(name) name
+#define OPERAND(index, type) ((GLOBAL type *)operand##index)
+#define FLAT(name)                                                                                 \
+  INLINE void flat_item(i64 item, const wk_flat_args args, GLOBAL u8 *operand0,                    \
+                        GLOBAL u8 *operand1, GLOBAL u8 *operand2, GLOBAL u8 *operand3)

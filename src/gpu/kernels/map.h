@@ -1,0 +1,37 @@
+/* An expression at WIDTH adjacent places of a loop. The host supplies
+ *   INPUTS(PACKED, SINGLE, CONSTANT, POSITION)  each input as kind(number, buffer slot, tag)
+ *   EVALUATE                                    statements that make `result` from v0, v1, ...
+ * A SINGLE input has one value for the whole pack. */
+
+#define SKIP(i, slot, tag)
+#define PARAMETER(i, slot, tag) , BUFFER(slot, const tag, input##i)
+#define PACK_TYPE(i, slot, tag) DEFINE_PACK(pack##i, tag);
+#define FETCH_PACKED(i, slot, tag)                                                                 \
+  const pack##i fetched##i = LOAD_PACK(pack##i, input##i + at[i + 1]);
+#define FETCH_SINGLE(i, slot, tag) const COMPUTE(tag) v##i = LOAD(tag, input##i[at[i + 1]]);
+#define FETCH_CONSTANT(i, slot, tag)                                                               \
+  const COMPUTE(tag) v##i = SCALAR(COMPUTE(tag), args.constants[i]);
+#define PICK_PACKED(i, slot, tag) const COMPUTE(tag) v##i = LOAD(tag, fetched##i.at[lane]);
+#define PICK_POSITION(i, slot, tag)                                                                \
+  const i64 v##i = at[i + 1] + lane * (args.loop.strides[0][i + 1] / WIDTH);
+
+DEFINE_PACK(out_pack, S);
+INPUTS(PACK_TYPE, SKIP, SKIP, SKIP)
+
+KERNEL void map_kernel(ARGS(wk_map_args),
+                       BUFFER(1, S, out) INPUTS(PARAMETER, PARAMETER, SKIP, SKIP)) {
+  u32 item = GROUP_ID * THREADS + THREAD_ID;
+  if (item >= args.loop.count) return;
+  i64 at[OPERANDS];
+  locate(&args.loop, item, OPERANDS, at);
+  INPUTS(FETCH_PACKED, FETCH_SINGLE, FETCH_CONSTANT, SKIP)
+
+  out_pack results;
+  UNROLL
+  for (int lane = 0; lane < WIDTH; lane++) {
+    INPUTS(PICK_PACKED, SKIP, SKIP, PICK_POSITION)
+    EVALUATE
+    results.at[lane] = STORE(S, result);
+  }
+  STORE_PACK(out_pack, out + at[0], results);
+}

@@ -1,0 +1,95 @@
+/* The general product. A group of 16 by 16 threads makes a square tile of results, EACH by EACH to
+ * a thread, from slabs of both factors in group memory. The next slabs are fetched meanwhile. */
+
+enum { TILE = 16 * EACH, DEPTH = T_BYTES * EACH > 16 ? 8 : 16, FETCHES = TILE * DEPTH / THREADS };
+
+typedef struct ALIGNED(T_BYTES < 4 ? 4 : 16) {
+  T at[4];
+} four;
+
+/* One factor, seen as lines (rows of a, columns of b) that run along k. */
+typedef struct {
+  i64 offset, line, step, line_count;
+} factor;
+
+/* Neighbouring threads take neighbouring elements, whichever way the factor lies. */
+INLINE u32 line_of(factor x, u32 item) {
+  return x.step == 1 ? item / DEPTH : item % TILE;
+}
+
+INLINE u32 depth_of(factor x, u32 item) {
+  return x.step == 1 ? item % DEPTH : item / TILE;
+}
+
+INLINE void fetch(GLOBAL const S *data, factor x, i64 start, i64 k, u32 me, PRIVATE T *values) {
+  UNROLL
+  for (int i = 0; i < FETCHES; i++) {
+    i64 line = line_of(x, i * THREADS + me);
+    i64 depth = start + depth_of(x, i * THREADS + me);
+    bool inside = line < x.line_count && depth < k;
+    values[i] = inside ? LOAD(S, data[x.offset + line * x.line + depth * x.step]) : ZERO;
+  }
+}
+
+/* Rows of a slab are padded by one `four`, against bank conflicts. */
+INLINE void stash(GROUP four *slab, factor x, u32 me, PRIVATE const T *values) {
+  UNROLL
+  for (int i = 0; i < FETCHES; i++) {
+    u32 line = line_of(x, i * THREADS + me);
+    slab[depth_of(x, i * THREADS + me) * (TILE / 4 + 1) + line / 4].at[line % 4] = values[i];
+  }
+}
+
+KERNEL void matmul_tiles_kernel(MATMUL_PARAMETERS) {
+  GROUP_MEMORY four a_slab[DEPTH * (TILE / 4 + 1)];
+  GROUP_MEMORY four b_slab[DEPTH * (TILE / 4 + 1)];
+  block mine = find_block(&args, GROUP_ID, TILE, TILE);
+  factor rows = {place(&args.a, mine.batch, mine.row, 0), args.a.row, args.a.column,
+                 args.m - mine.row};
+  factor columns = {place(&args.b, mine.batch, 0, mine.column), args.b.column, args.b.row,
+                    args.n - mine.column};
+  u32 y = THREAD_ID / 16;
+  u32 x = THREAD_ID % 16;
+
+  T sums[EACH][EACH];
+  UNROLL
+  for (int i = 0; i < EACH * EACH; i++)
+    sums[i / EACH][i % EACH] = ZERO;
+  T next_a[FETCHES];
+  T next_b[FETCHES];
+  fetch(a, rows, 0, args.k, THREAD_ID, next_a);
+  fetch(b, columns, 0, args.k, THREAD_ID, next_b);
+
+  for (i64 start = 0; start < args.k; start += DEPTH) {
+    stash(a_slab, rows, THREAD_ID, next_a);
+    stash(b_slab, columns, THREAD_ID, next_b);
+    BARRIER();
+    fetch(a, rows, start + DEPTH, args.k, THREAD_ID, next_a);
+    fetch(b, columns, start + DEPTH, args.k, THREAD_ID, next_b);
+    UNROLL
+    for (int depth = 0; depth < DEPTH; depth++) {
+      four left[EACH / 4];
+      four right[EACH / 4];
+      UNROLL
+      for (int i = 0; i < EACH / 4; i++) {
+        left[i] = a_slab[depth * (TILE / 4 + 1) + 16 * i + y];
+        right[i] = b_slab[depth * (TILE / 4 + 1) + 16 * i + x];
+      }
+      UNROLL
+      for (int i = 0; i < EACH; i++) {
+        UNROLL
+        for (int j = 0; j < EACH; j++)
+          sums[i][j] = F(add)(sums[i][j], F(mul)(left[i / 4].at[i % 4], right[j / 4].at[j % 4]));
+      }
+    }
+    BARRIER();
+  }
+
+  UNROLL
+  for (int i = 0; i < EACH; i++) {
+    UNROLL
+    for (int j = 0; j < EACH; j++)
+      finish(&args, out, addend, mine.batch, mine.row + i / 4 * 64 + y * 4 + i % 4,
+             mine.column + j / 4 * 64 + x * 4 + j % 4, sums[i][j]);
+  }
+}

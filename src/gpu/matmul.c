@@ -1,0 +1,92 @@
+/* Chooses among the driver's own product and three portable ones. */
+#include "gpu/gpu.h"
+
+/* With so few rows a product is bound by reading `b`, and square tiles would be mostly idle. */
+enum { BLOCK_ROWS = 4, THIN_ROWS = 16, DOT_TEAM = 32, AXPY_PACKS = 8 };
+
+static wk_matrix_args matrix_args(wk_matrix matrix) {
+  return (wk_matrix_args){matrix.at.offset, matrix.batch, matrix.row, matrix.column};
+}
+
+/* Each group makes `rows` by `columns` results. */
+static void launch(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul, wk_variant variant,
+                   int64_t rows, int64_t columns) {
+  variant.part = &wk_text_matmul_common;
+  variant.dtype = matmul->out.at.dtype;
+  variant.threads = WK_THREADS;
+  int64_t down = wk_ceil_div(matmul->m, rows);
+  int64_t across = wk_ceil_div(matmul->n, columns);
+  wk_matmul_args args = {
+      .out = matrix_args(matmul->out),
+      .a = matrix_args(matmul->a),
+      .b = matrix_args(matmul->b),
+      .addend = matrix_args(matmul->addend),
+      .alpha = matmul->alpha,
+      .beta = matmul->beta,
+      .m = matmul->m,
+      .n = matmul->n,
+      .k = matmul->k,
+      .down = (u32)down,
+      .across = (u32)across,
+      .scales = !wk_bits_are_one(matmul->alpha, variant.dtype),
+      .adds = matmul->addend.at.buffer != NULL,
+  };
+  wk_gpu_launch(s, gpu, &variant,
+                WK_LAUNCH(args, matmul->out.at.buffer, matmul->a.at.buffer, matmul->b.at.buffer,
+                          matmul->addend.at.buffer),
+                matmul->batch * down * across);
+}
+
+static int block_rows(const wk_matmul_command *matmul) {
+  return matmul->m == 1 ? 1 : BLOCK_ROWS;
+}
+
+static int dots_width(const wk_matmul_command *matmul) {
+  wk_matrix a = matmul->a;
+  wk_matrix b = matmul->b;
+  if (a.column != 1 || b.row != 1) return 1;
+  return wk_pack_width(
+      b.at.dtype, WK_DIMS(matmul->k, a.at.offset, a.batch, a.row, b.at.offset, b.batch, b.column));
+}
+
+static void by_dots(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  /* A few long columns cannot fill the device unless more threads share each. */
+  int width = dots_width(matmul);
+  bool starves = matmul->batch * matmul->n * DOT_TEAM * 2 < wk_gpu_capacity(gpu);
+  int team = starves && matmul->k >= (int64_t)4 * WK_THREADS * width ? WK_THREADS : DOT_TEAM;
+  wk_variant variant = {&wk_text_matmul_dots,
+                        .defines = {WK_NUMBER_OF("ROWS", block_rows(matmul)),
+                                    WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("TEAM", team)}};
+  launch(s, gpu, matmul, variant, block_rows(matmul), WK_THREADS / team);
+}
+
+static void by_axpys(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  wk_matrix b = matmul->b;
+  int width = wk_pack_width(b.at.dtype, WK_DIMS(matmul->n, b.at.offset, b.batch, b.row));
+  wk_variant variant = {&wk_text_matmul_axpys, .defines = {WK_NUMBER_OF("ROWS", block_rows(matmul)),
+                                                           WK_NUMBER_OF("WIDTH", width),
+                                                           WK_NUMBER_OF("PACKS", AXPY_PACKS)}};
+  launch(s, gpu, matmul, variant, block_rows(matmul), (int64_t)AXPY_PACKS * width);
+}
+
+/* Large tiles read less, when the sums fit in registers and there are tiles enough to go round. */
+static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  int64_t large_tiles = matmul->batch * (matmul->m / 128) * (matmul->n / 128);
+  bool narrow = wk_width(wk_compute_dtype(matmul->out.at.dtype)) <= 4;
+  int64_t each = narrow && large_tiles >= gpu->facts.processor_count ? 8 : 4;
+  wk_variant variant = {&wk_text_matmul_tiles, .defines = {WK_NUMBER_OF("EACH", each)}};
+  launch(s, gpu, matmul, variant, 16 * each, 16 * each);
+}
+
+void wk_gpu_matmul(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *command) {
+  /* One row times packed columns runs at the memory's speed, and is quicker to launch than any
+   * library's call. */
+  bool decoding = command->m == 1 && dots_width(command) > 1;
+  if (!decoding && gpu->driver->matmul && gpu->driver->matmul(s, gpu->context, command)) return;
+  if (command->m > THIN_ROWS)
+    by_tiles(s, gpu, command);
+  else if (command->b.row == 1)
+    by_dots(s, gpu, command);
+  else
+    by_axpys(s, gpu, command);
+}

@@ -1,0 +1,99 @@
+/* Folds and selections. A run that is too long for one team is cut into chunks, and the chunks'
+ * results are a second, shorter reduction. */
+#include "gpu/gpu.h"
+
+/* A thread's share of a chunk. Less is not worth a second launch; more loses accuracy in sums. */
+enum { FEWEST_STEPS = 32, MOST_STEPS = 1024 };
+
+typedef struct plan {
+  int team, width;
+  int64_t chunk, chunk_count;
+} plan;
+
+static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool may_pack) {
+  const wk_loop *loop = &reduce->loop;
+  plan p = {1, 1, 0, 0};
+  /* Neighbouring threads should read neighbouring memory: along a run, or across runs. */
+  bool across = loop->sizes[0] >= 32 && loop->strides[WK_REDUCE_IN][0] < reduce->step;
+  if (!across && reduce->length > 16) p.team = reduce->length < 1024 ? 32 : WK_THREADS;
+
+  if (may_pack && p.team > 1 && reduce->step == 1) {
+    int64_t multiples = loop->operands[WK_REDUCE_IN].offset | reduce->length;
+    for (int d = 0; d < loop->rank; d++)
+      multiples |= loop->strides[WK_REDUCE_IN][d];
+    p.width = wk_pack_width(loop->operands[WK_REDUCE_IN].dtype, WK_DIMS(multiples));
+  }
+  int64_t sweep = (int64_t)p.team * p.width;
+  int64_t wanted = wk_ceil_div(wk_gpu_capacity(gpu), wk_loop_numel(loop) * p.team);
+  int64_t steps = wk_ceil_div(reduce->length, sweep * wanted);
+  p.chunk = sweep * wk_lesser(wk_greater(steps, FEWEST_STEPS), MOST_STEPS);
+  p.chunk_count = wk_ceil_div(reduce->length, p.chunk);
+  return p;
+}
+
+static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, plan p, bool selects,
+                   const wk_buffer *carried) {
+  const wk_operand *operands = reduce->loop.operands;
+  wk_operand in = operands[WK_REDUCE_IN];
+  wk_operand out = operands[WK_REDUCE_OUT];
+  wk_fold fold = reduce->fold;
+  wk_reduce_args args = {.identity = fold.identity,
+                         .length = reduce->length,
+                         .step = reduce->step,
+                         .chunk = p.chunk,
+                         .divisor = reduce->divisor};
+  wk_variant variant = {&wk_text_reduce,
+                        &wk_text_chunks,
+                        {WK_NUMBER_OF("TEAM", p.team)},
+                        .dtype = fold.dtype,
+                        .threads = WK_THREADS};
+  wk_launch launch = WK_LAUNCH(args, in.buffer, out.buffer);
+  if (selects) {
+    variant.kernel = &wk_text_select;
+    variant.dtype = in.dtype;
+    variant.defines[1] = WK_FORMULA_OF("BETTER", fold.formula, fold.dtype);
+    variant.defines[2] = WK_NUMBER_OF("CARRIED", carried != NULL);
+    launch = WK_LAUNCH(args, in.buffer, out.buffer, operands[WK_REDUCE_PLACES].buffer, carried);
+  } else {
+    variant.defines[1] = WK_FORMULA_OF("COMBINE", fold.formula, fold.dtype);
+    variant.defines[2] = WK_NUMBER_OF("WIDTH", p.width);
+    variant.defines[3] = WK_TAG_OF("IN", in.dtype);
+    variant.defines[4] = WK_TAG_OF("OUT", out.dtype);
+  }
+  wk_gpu_launch_loop(s, gpu, &variant, launch, &reduce->loop, WK_THREADS / p.team, p.chunk_count);
+}
+
+static void run(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, bool selects,
+                const wk_buffer *carried) {
+  plan p = plan_for(gpu, reduce, !selects);
+  if (p.chunk_count == 1) {
+    launch(s, gpu, reduce, p, selects, carried);
+    return;
+  }
+  int64_t count = wk_loop_numel(&reduce->loop) * p.chunk_count;
+  wk_dtype dtype = selects ? reduce->loop.operands[WK_REDUCE_IN].dtype : reduce->fold.dtype;
+  wk_operand values = wk_gpu_scratch(s, gpu, dtype, count);
+  wk_operand places = wk_gpu_scratch(s, gpu, WK_INT64, selects ? count : 0);
+
+  wk_reduce_command stage = *reduce;
+  stage.divisor = 0;
+  wk_loop_set_dense(&stage.loop, WK_REDUCE_OUT, values, p.chunk_count);
+  if (selects) wk_loop_set_dense(&stage.loop, WK_REDUCE_PLACES, places, p.chunk_count);
+  launch(s, gpu, &stage, p, selects, carried);
+
+  stage = *reduce;
+  stage.length = p.chunk_count;
+  stage.step = 1;
+  wk_loop_set_dense(&stage.loop, WK_REDUCE_IN, values, p.chunk_count);
+  run(s, gpu, &stage, selects, places.buffer);
+  wk_buffer_release(values.buffer);
+  wk_buffer_release(places.buffer);
+}
+
+void wk_gpu_reduce(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *command) {
+  run(s, gpu, command, false, NULL);
+}
+
+void wk_gpu_select(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *command) {
+  run(s, gpu, command, true, NULL);
+}

@@ -1,0 +1,113 @@
+#include "gpu/source.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+_Static_assert(sizeof(wk_variant) == offsetof(wk_variant, unused) + 2, "a variant has no padding");
+
+static const char *compute_tag(wk_dtype dtype) {
+  return wk_dtypes[wk_compute_dtype(dtype)].tag;
+}
+
+/* A map gets the helpers of its nodes' types. Other kernels get those of T, and of int64 for
+ * places. */
+static void write_helpers(FILE *out, const wk_variant *variant) {
+  static const wk_text *const by_class[] = {&wk_text_bool, &wk_text_integer, &wk_text_float,
+                                            &wk_text_complex};
+  const wk_expression *expression = &variant->expression;
+  bool is_map = expression->input_count > 0;
+  bool used[WK_DTYPE_COUNT] = {false};
+  used[WK_INT64] = used[wk_compute_dtype(variant->dtype)] = !is_map;
+  for (int j = 0; j < expression->node_count; j++)
+    used[wk_compute_dtype(expression->nodes[j].dtype)] = true;
+  for (wk_dtype dtype = WK_BOOL; dtype <= WK_COMPLEX128; dtype++)
+    if (used[dtype])
+      fprintf(out, "#define T %s\n%s%s#undef T\n", wk_dtypes[dtype].tag,
+              by_class[wk_class_of(dtype)]->text, is_map ? "" : wk_text_team.text);
+}
+
+static void write_nodes(FILE *out, const wk_expression *expression) {
+  static const char *const parameters[] = {"", "T a", "T a, T b", "T a, T b, T c"};
+  for (int j = 0; j < expression->node_count; j++) {
+    const struct wk_node *node = &expression->nodes[j];
+    const wk_formula_facts *formula = &wk_formulas[node->formula];
+    fprintf(out, "#define S %s\n#define T %s\n", wk_dtypes[node->dtype].tag,
+            compute_tag(node->dtype));
+    fprintf(out, "INLINE %s %s%d(%s) { return %s; }\n#undef S\n#undef T\n",
+            compute_tag(wk_formula_result(node->formula, node->dtype)), formula->name, j,
+            parameters[formula->arity], formula->text[wk_class_of(node->dtype)]);
+  }
+}
+
+static void write_inputs(FILE *out, const wk_variant *variant) {
+  fputs("#define INPUTS(PACKED, SINGLE, CONSTANT, POSITION)", out);
+  int slot = 2;
+  for (int i = 0; i < variant->expression.input_count; i++) {
+    struct wk_input input = variant->expression.inputs[i];
+    const char *kind = variant->singles >> i & 1 ? "SINGLE" : "PACKED";
+    if (input.source != WK_SOURCE_MEMORY)
+      kind = input.source == WK_SOURCE_CONSTANT ? "CONSTANT" : "POSITION";
+    fprintf(out, " %s(%d, %d, %s)", kind, i, slot, wk_dtypes[input.dtype].tag);
+    slot += input.source == WK_SOURCE_MEMORY;
+  }
+  fputs("\n", out);
+}
+
+static void write_value(FILE *out, const wk_expression *expression, int value, wk_dtype as) {
+  fprintf(out, "CONVERT(%s, %s, v%d)", compute_tag(wk_expression_dtype(expression, value)),
+          compute_tag(as), value);
+}
+
+static void write_evaluation(FILE *out, const wk_expression *expression, wk_dtype result) {
+  fputs("#define EVALUATE", out);
+  for (int j = 0; j < expression->node_count; j++) {
+    const struct wk_node *node = &expression->nodes[j];
+    int value = WK_MAX_INPUTS + j;
+    fprintf(out, " const %s v%d = %s%d(", compute_tag(wk_expression_dtype(expression, value)),
+            value, wk_formulas[node->formula].name, j);
+    for (int i = 0; i < wk_formulas[node->formula].arity; i++) {
+      fputs(i ? ", " : "", out);
+      write_value(out, expression, node->operands[i], node->dtype);
+    }
+    fputs(");", out);
+  }
+  fputs(" const T result = ", out);
+  write_value(out, expression, expression->result, result);
+  fputs(";\n", out);
+}
+
+static void write_defines(FILE *out, const wk_variant *variant) {
+  fprintf(out, "#define S %s\n#define T %s\n#define THREADS %d\n", wk_dtypes[variant->dtype].tag,
+          compute_tag(variant->dtype), variant->threads);
+  for (int i = 0; i < WK_COUNT(variant->defines) && variant->defines[i].name; i++) {
+    const wk_define *define = &variant->defines[i];
+    if (define->text)
+      fprintf(out, "#define %s %s\n", define->name, define->text);
+    else
+      fprintf(out, "#define %s %" PRId64 "\n", define->name, define->number);
+  }
+}
+
+char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *prelude) {
+  char *source = NULL;
+  size_t size_bytes = 0;
+  FILE *out = open_memstream(&source, &size_bytes);
+  if (out) {
+    fprintf(out, "%s%s%s%s%s%s", prelude->text, wk_text_supplied.text, wk_text_types.text,
+            wk_text_arguments.text, wk_text_launch_args.text, wk_text_common.text);
+    write_helpers(out, variant);
+    if (variant->expression.input_count) {
+      write_nodes(out, &variant->expression);
+      write_inputs(out, variant);
+      write_evaluation(out, &variant->expression, variant->dtype);
+    }
+    write_defines(out, variant);
+    fprintf(out, "%s%s", variant->part ? variant->part->text : "", variant->kernel->text);
+    bool written = !ferror(out);
+    if (fclose(out) == 0 && written && source) return source;
+  }
+  free(source);
+  wk_fail(s, WK_ERROR_MEMORY, "out of host memory: cannot write a kernel's source");
+  return NULL;
+}

@@ -1,0 +1,33 @@
+/* From a variant of a kernel to its source text. */
+#pragma once
+
+#include "gpu/driver.h"
+#include "kernel_texts.h"
+
+/* A macro for the kernel: its text, or its number if that is NULL. Text must be static. */
+typedef struct wk_define {
+  const char *name;
+  const char *text;
+  int64_t number;
+} wk_define;
+
+#define WK_NUMBER_OF(name, value) ((wk_define){name, NULL, value})
+#define WK_TAG_OF(name, dtype) ((wk_define){name, wk_dtypes[dtype].tag, 0})
+#define WK_FORMULA_OF(name, formula, dtype)                                                        \
+  ((wk_define){name, wk_formulas[formula].text[wk_class_of(dtype)], 0})
+
+/* Everything that tells one compiled kernel from another. Its bytes are the cache's key, so it has
+ * no padding, and it holds no size and no scalar's value. */
+typedef struct wk_variant {
+  const wk_text *kernel; /* its entry point is its name with "_kernel" */
+  const wk_text *part;   /* goes before the kernel, or NULL */
+  wk_define defines[6];
+  int32_t dtype; /* S, whose compute type is T */
+  int32_t threads;
+  wk_expression expression; /* of a map */
+  uint8_t singles;          /* of a map: a bit for each input that is constant within a pack */
+  uint8_t unused[2];
+} wk_variant;
+
+/* The whole text for free(), or NULL after a failure. */
+char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *prelude);

@@ -1,0 +1,122 @@
+/* Ops that copy elements into another arrangement. */
+#include "ops/ops.h"
+
+/* For old programs' sake, cat passes over an empty vector whatever the other shapes are. */
+static bool is_skipped(const wk_tensor *x) {
+  return x->rank == 1 && x->sizes[0] == 0;
+}
+
+static bool is_channels_last(const wk_tensor *x) {
+  if (x->rank != 4 && x->rank != 5) return false;
+  int64_t reach = x->strides[1] * x->sizes[1];
+  for (int d = x->rank - 1; d >= 2 && reach; d--)
+    reach = x->strides[d] >= reach ? x->strides[d] * x->sizes[d] : 0;
+  return reach && x->strides[0] >= reach && !wk_is_contiguous(x);
+}
+
+static wk_shape joined_shape(wk_scope *s, wk_tensors tensors, const wk_tensor *first, int dim) {
+  wk_shape shape = wk_shape_of(first);
+  int64_t total = 0;
+  for (int i = 0; i < tensors.count && wk_ok(s); i++) {
+    const wk_tensor *x = tensors.values[i];
+    if (is_skipped(x)) continue;
+    shape.sizes[dim] = wk_size(x, dim);
+    if (x->rank == 0)
+      wk_fail(s, WK_ERROR_VALUE, "tensor %d has no dimensions to be joined along", i);
+    if (!wk_same_dims(wk_sizes(x), wk_shape_dims(&shape)) ||
+        __builtin_add_overflow(total, shape.sizes[dim], &total))
+      wk_fail(s, WK_ERROR_VALUE,
+              "sizes must match except in dimension %d: expected %s, but tensor %d has %s", dim,
+              wk_show(wk_sizes(first)).text, i, wk_show(wk_sizes(x)).text);
+  }
+  shape.sizes[dim] = total;
+  return shape;
+}
+
+/* Joins tensors along an existing dimension, in their common dtype. */
+WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
+  const wk_tensor *first = tensors.values[0];
+  bool channels_last = true;
+  for (int i = 0; i < tensors.count; i++) {
+    if (is_skipped(first)) first = tensors.values[i];
+    channels_last = channels_last && is_channels_last(tensors.values[i]);
+  }
+  int d = is_skipped(first) ? 0 : wk_wrap_dim(s, dim, first->rank);
+  wk_shape shape = joined_shape(s, tensors, first, d);
+  wk_format format = first->rank == 4 ? WK_FORMAT_CHANNELS_LAST : WK_FORMAT_CHANNELS_LAST_3D;
+  wk_tensor *out =
+      wk_new_in_format(s, first->device, wk_result_type(s, tensors), wk_shape_dims(&shape),
+                       channels_last ? format : WK_FORMAT_CONTIGUOUS);
+  int64_t start = 0;
+  for (int i = 0; i < tensors.count && wk_ok(s); i++) {
+    wk_tensor *x = tensors.values[i];
+    if (is_skipped(x)) continue;
+    wk_prim_copy(s, wk_narrowed(s, out, d, start, x->sizes[d]), x);
+    start += x->sizes[d];
+  }
+  return out;
+}
+
+/* Keeps the elements for which `keeps`(column - row, diagonal) holds. */
+static wk_tensor *triangle(wk_scope *s, wk_tensor *x, int64_t diagonal, wk_formula keeps) {
+  if (x->rank < 2)
+    return wk_fail(s, WK_ERROR_VALUE, "expected at least 2 dimensions, got sizes %s",
+                   wk_show(wk_sizes(x)).text);
+  wk_tensor *distances =
+      wk_positions(s, 0, WK_DIMS(wk_size(x, -2), wk_size(x, -1)), (int64_t[]){-1, 1});
+  wk_terms terms = {0};
+  int value = wk_term(&terms, x, x->dtype);
+  int zero = wk_term(&terms, wk_int(s, 0), x->dtype);
+  int distance = wk_term(&terms, distances, WK_INT64);
+  int kept = wk_apply(s, &terms, keeps, WK_INT64, distance,
+                      wk_term(&terms, wk_int(s, diagonal), WK_INT64), 0);
+  wk_tensor *out = wk_new(s, x->device, x->dtype, wk_sizes(x));
+  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_where, x->dtype, kept, value, zero));
+  return out;
+}
+
+/* Zeros above a diagonal of each matrix. */
+WK_OP(tril, "tril tril_", "tril.out", (TENSOR, self), (INT, diagonal, 0)) {
+  return triangle(s, self, diagonal, WK_F_le);
+}
+
+/* Zeros below a diagonal of each matrix. */
+WK_OP(triu, "triu triu_", "triu.out", (TENSOR, self), (INT, diagonal, 0)) {
+  return triangle(s, self, diagonal, WK_F_ge);
+}
+
+/* Reverses the order along `dims`. */
+WK_OP(flip, "flip", "", (TENSOR, self), (DIMS, dims)) {
+  unsigned flipped = dims.count ? wk_wrap_dims(s, dims, self->rank) : 0;
+  int64_t offset = self->offset;
+  int64_t strides[WK_MAX_RANK];
+  for (int d = 0; d < self->rank; d++) {
+    strides[d] = flipped >> d & 1 ? -self->strides[d] : self->strides[d];
+    if (flipped >> d & 1) offset += (self->sizes[d] - 1) * self->strides[d];
+  }
+  wk_tensor *out = wk_new_like(s, self, self->device, self->dtype);
+  wk_prim_copy(s, out, wk_restride(s, self, offset, wk_sizes(self), strides));
+  return out;
+}
+
+static wk_tensor *roll_along(wk_scope *s, wk_tensor *x, int64_t shift, int dim) {
+  int64_t size = wk_size(x, dim);
+  int64_t wrapped = size ? (shift % size + size) % size : 0;
+  wk_tensor *tail = wk_narrowed(s, x, dim, size - wrapped, wrapped);
+  return wk_cat(s, WK_TENSORS(tail, wk_narrowed(s, x, dim, 0, size - wrapped)), dim);
+}
+
+/* Rotates by shifts[i] along dims[i], or with no dims by one shift through all the elements. */
+WK_OP(roll, "roll", "", (TENSOR, self), (DIMS, shifts), (DIMS, dims, [])) {
+  if (shifts.count != wk_greater(dims.count, 1))
+    return wk_fail(s, WK_ERROR_VALUE, "got %d shifts for %d dimensions", shifts.count, dims.count);
+  if (dims.count == 0) {
+    wk_tensor *flat = wk_reshape(s, self, WK_DIMS(wk_numel(self)));
+    return wk_view(s, roll_along(s, flat, shifts.values[0], 0), wk_sizes(self));
+  }
+  if (self->rank == 0)
+    return wk_fail(s, WK_ERROR_INDEX, "a 0-dim tensor has no dimension to roll along");
+  for (int i = 0; i < dims.count; i++)
+    self = roll_along(s, self, shifts.values[i], wk_wrap_dim(s, dims.values[i], self->rank));
+  return self;
+}

@@ -1,0 +1,71 @@
+/* Ops that make a tensor from nothing. */
+#include "ops/ops.h"
+
+#include <math.h>
+
+/* Unset elements. */
+WK_OP(empty, "empty.memory_format", "", (DIMS, size), (DTYPE, dtype, None), (DEVICE, device, None),
+      (FORMAT, memory_format, None)) {
+  return wk_new_in_format(s, device, dtype ? dtype : s->default_dtype, size, memory_format);
+}
+
+WK_OP(empty_strided, "empty_strided", "", (DIMS, size), (DIMS, stride), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  return wk_new_strided(s, device, dtype ? dtype : s->default_dtype, size, stride);
+}
+
+/* With no dtype, that of the value's class. */
+WK_OP(full, "full", "", (DIMS, size), (SCALAR, fill_value), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  wk_tensor *value = wk_tensor_number(s, fill_value);
+  return wk_fill_(s, wk_new(s, device, dtype ? dtype : wk_result_type(s, WK_TENSORS(value)), size),
+                  value);
+}
+
+WK_OP(zeros, "zeros", "", (DIMS, size), (DTYPE, dtype, None), (DEVICE, device, None)) {
+  return wk_full(s, size, wk_scalar_int(0), dtype ? dtype : s->default_dtype, device);
+}
+
+WK_OP(ones, "ones", "", (DIMS, size), (DTYPE, dtype, None), (DEVICE, device, None)) {
+  return wk_full(s, size, WK_ONE, dtype ? dtype : s->default_dtype, device);
+}
+
+static int64_t range_length(wk_scope *s, wk_scalar start, wk_scalar end, wk_scalar step,
+                            bool exact) {
+  double from = wk_scalar_to_double(start);
+  double to = wk_scalar_to_double(end);
+  double by = wk_scalar_to_double(step);
+  double length = ceil((to - from) / by);
+  if (by == 0 || !isfinite(from) || !isfinite(to) || (by > 0 ? to < from : to > from) ||
+      !(length < 0x1p62))
+    wk_fail(s, WK_ERROR_VALUE, "cannot go from %g to %g in steps of %g", from, to, by);
+  if (!wk_ok(s)) return 0;
+  if (!exact) return (int64_t)length;
+  uint64_t distance = (uint64_t)end.integer - (uint64_t)start.integer;
+  uint64_t stride = (uint64_t)step.integer;
+  if (by < 0) {
+    distance = -distance;
+    stride = -stride;
+  }
+  return (int64_t)(distance / stride + (distance % stride != 0));
+}
+
+/* start, start + step, ... up to `end`, which is left out. Integer bounds are computed exactly. */
+WK_OP(arange, "arange arange.start arange.start_step", "arange.out arange.start_out",
+      (SCALAR, start, 0), (SCALAR, end), (SCALAR, step, 1), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  bool whole_steps = wk_is_integral(start.dtype) && wk_is_integral(step.dtype);
+  bool exact = whole_steps && wk_is_integral(end.dtype);
+  if (!dtype) dtype = exact ? WK_INT64 : s->default_dtype;
+  if (dtype == WK_BOOL || wk_is_complex(dtype)) return wk_fail_dtype(s, dtype);
+  wk_tensor *out = wk_new(s, device, dtype, WK_DIMS(range_length(s, start, end, step, exact)));
+
+  wk_dtype compute = whole_steps || wk_is_integral(dtype) ? WK_INT64 : wk_compute_dtype(dtype);
+  wk_terms terms = {0};
+  int places = wk_term(&terms, wk_positions(s, 0, wk_sizes(out), (int64_t[]){1}), compute);
+  int stride = wk_term(&terms, wk_tensor_number(s, step), compute);
+  int origin = wk_term(&terms, wk_tensor_number(s, start), compute);
+  int distance = wk_apply(s, &terms, WK_F_mul, compute, places, stride, 0);
+  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_add, compute, distance, origin, 0));
+  return out;
+}

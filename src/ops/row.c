@@ -1,0 +1,154 @@
+/* What happens around every op's body: checking its arguments, and delivering its results. */
+#include "ops/ops.h"
+
+#include <string.h>
+
+static bool is_optional(const wk_argument *argument) {
+  return strcmp(argument->fallback, "None") == 0;
+}
+
+static void check_tensor(wk_scope *s, const wk_tensor *x, const char *name, bool joins,
+                         wk_device **device) {
+  if (!x || x == wk_poison) {
+    wk_fail(s, WK_ERROR_VALUE, "`%s` is %s", name, x ? "the result of a failed call" : "NULL");
+    return;
+  }
+  if (!joins || !x->device) return;
+  if (!*device) *device = x->device;
+  if (x->device != *device)
+    wk_fail(
+        s, WK_ERROR_VALUE,
+        "expected all tensors to be on the same device, but `%s` is on %s:%d and another on %s:%d",
+        name, x->device->driver, x->device->index, (*device)->driver, (*device)->index);
+}
+
+static bool check_list(wk_scope *s, const void *values, int count, const char *name) {
+  if (count < 0 || (count > 0 && !values))
+    wk_fail(s, WK_ERROR_VALUE, "`%s` is not a list: it has %d entries at %p", name, count, values);
+  return wk_ok(s);
+}
+
+static void check_tensors(wk_scope *s, wk_tensors list, const wk_argument *argument,
+                          wk_device **device) {
+  bool are_indices = argument->kind == WK_KIND_INDICES;
+  for (int i = 0;
+       check_list(s, (const void *)list.values, list.count, argument->name) && i < list.count; i++)
+    if (list.values[i] || !are_indices)
+      check_tensor(s, list.values[i], argument->name, !are_indices, device);
+}
+
+static void check_argument(wk_scope *s, const wk_argument *argument, const wk_value *value,
+                           wk_device **device) {
+  bool absent = false;
+  switch (argument->kind) {
+  case WK_KIND_TENSOR:
+    absent = !value->tensor;
+    if (!absent)
+      check_tensor(s, value->tensor, argument->name, argument->demand != WK_DEMAND_NOTHING, device);
+    break;
+  case WK_KIND_TENSORS:
+  case WK_KIND_INDICES:
+    check_tensors(s, value->tensors, argument, device);
+    break;
+  case WK_KIND_DIMS:
+    check_list(s, value->dims.values, value->dims.count, argument->name);
+    break;
+  case WK_KIND_SCALAR:
+    absent = !wk_is_dtype(value->scalar.dtype);
+    break;
+  case WK_KIND_STRING:
+    absent = !value->string;
+    break;
+  case WK_KIND_DTYPE:
+    absent = !value->dtype;
+    if (!absent && !wk_is_dtype(value->dtype))
+      wk_fail(s, WK_ERROR_TYPE, "%d is not a dtype", (int)value->dtype);
+    break;
+  default:
+    break;
+  }
+  if (absent && !is_optional(argument))
+    wk_fail(s, WK_ERROR_VALUE, "`%s` must be given", argument->name);
+}
+
+static void check_writable(wk_scope *s, const wk_tensor *x, wk_device **device) {
+  check_tensor(s, x, "out", true, device);
+  if (!x || !wk_ok(s)) return;
+  if (!x->buffer) wk_fail(s, WK_ERROR_VALUE, "a constant cannot be written to");
+}
+
+/* Puts constants in memory, and takes a missing device or dtype from the tensors. */
+static void complete(wk_scope *s, const wk_row *row, wk_value *values, wk_device *device,
+                     const wk_tensor *out) {
+  for (int i = 0; i < row->argument_count; i++) {
+    if (row->arguments[i].kind != WK_KIND_DEVICE) continue;
+    if (!values[i].device) values[i].device = device ? device : wk_device_get(s, NULL, 0);
+    if (!device) device = values[i].device;
+  }
+  if (!device) wk_fail(s, WK_ERROR_VALUE, "expected a tensor on a device, got only constants");
+  for (int i = 0; i < row->argument_count && wk_ok(s); i++) {
+    const wk_argument *argument = &row->arguments[i];
+    if (argument->kind == WK_KIND_DTYPE && out && !values[i].dtype) values[i].dtype = out->dtype;
+    if (argument->kind == WK_KIND_TENSOR && argument->demand == WK_DEMAND_MEMORY &&
+        values[i].tensor)
+      values[i].tensor = wk_place(s, values[i].tensor, device);
+  }
+}
+
+static void check_delivery(wk_scope *s, const wk_tensor *result, const wk_tensor *out,
+                           bool can_resize) {
+  if (!wk_can_cast(result->dtype, out->dtype))
+    wk_fail(s, WK_ERROR_TYPE, "a result of %s can't be cast to the output's %s",
+            wk_dtype_name(result->dtype), wk_dtype_name(out->dtype));
+  if (wk_same_dims(wk_sizes(result), wk_sizes(out)))
+    wk_check_distinct(s, out);
+  else if (!can_resize)
+    wk_fail(s, WK_ERROR_VALUE, "the output has sizes %s, but the result has %s",
+            wk_show(wk_sizes(out)).text, wk_show(wk_sizes(result)).text);
+}
+
+static void deliver(wk_scope *s, int count, wk_tensor **results, wk_tensor *const *outs,
+                    bool can_resize) {
+  for (int i = 0; i < count; i++)
+    if (results[i] != outs[i]) check_delivery(s, results[i], outs[i], can_resize);
+  for (int i = 0; i < count && wk_ok(s); i++) {
+    bool fits = wk_same_dims(wk_sizes(results[i]), wk_sizes(outs[i]));
+    wk_tensor *to = fits ? outs[i] : wk_new_like(s, results[i], outs[i]->device, outs[i]->dtype);
+    wk_prim_transfer(s, to, results[i]);
+    results[i] = to;
+  }
+}
+
+static void run(wk_scope *s, const wk_row *row, const wk_value *given, wk_tensor *const *outs,
+                bool can_resize, wk_tensor **results) {
+  wk_value values[WK_MAX_ARGUMENTS];
+  wk_device *device = NULL;
+  memcpy(values, given, (size_t)row->argument_count * sizeof *values);
+  for (int i = 0; i < row->argument_count; i++)
+    check_argument(s, &row->arguments[i], &values[i], &device);
+  for (int i = 0; outs && i < row->result_count; i++)
+    check_writable(s, outs[i], &device);
+  if (row->mutates) check_writable(s, values[0].tensor, &device);
+  complete(s, row, values, device, outs ? outs[0] : NULL);
+  if (!wk_ok(s)) return;
+
+  s->target = outs && row->result_count == 1 ? outs[0] : NULL;
+  row->body(s, values, results);
+  if (outs && wk_ok(s)) deliver(s, row->result_count, results, outs, can_resize);
+}
+
+void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tensor *const *outs,
+                 bool can_resize, wk_tensor **results) {
+  if (wk_ok(s)) {
+    const char *caller = s->op;
+    wk_tensor *callers_target = s->target;
+    wk_frame frame = wk_frame_open(s);
+    if (!caller) s->op = row->function + strlen("wk_");
+    run(s, row, values, outs, can_resize, results);
+    wk_frame_close_keeping(s, frame, results, wk_ok(s) ? row->result_count : 0);
+    s->op = caller;
+    s->target = callers_target;
+  }
+  for (int i = 0; !wk_ok(s) && i < row->result_count; i++)
+    results[i] = wk_poison;
+}

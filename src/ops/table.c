@@ -1,0 +1,118 @@
+/* The rows' overloads, sorted by name. */
+#include "ops/row.h"
+
+#include "op_rows.h"
+
+#include <assert.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct wk_op {
+  char name[64];
+  const wk_row *row;
+  wk_form form;
+};
+
+#define DECLARE(name) extern const wk_row wk_row_##name;
+#define ADDRESS(name) &wk_row_##name,
+WK_ALL_ROWS(DECLARE)
+static const wk_row *const rows[] = {WK_ALL_ROWS(ADDRESS)};
+
+static wk_op ops[8 * WK_COUNT(rows)];
+static int op_count;
+
+static void add_overloads(const wk_row *row, const char *names, wk_form form) {
+  while (*names) {
+    size_t length = strcspn(names, " ");
+    assert(op_count < WK_COUNT(ops) && length < sizeof ops[0].name);
+    wk_op *op = &ops[op_count++];
+    memcpy(op->name, names, length);
+    op->row = row;
+    op->form = op->name[strcspn(op->name, ".") - 1] == '_' ? WK_FORM_IN_PLACE : form;
+    names += length + strspn(names + length, " ");
+  }
+}
+
+static int by_name(const void *a, const void *b) {
+  return strcmp(a, b);
+}
+
+static void build(void) {
+  for (int i = 0; i < WK_COUNT(rows); i++) {
+    add_overloads(rows[i], rows[i]->overloads, WK_FORM_FUNCTIONAL);
+    add_overloads(rows[i], rows[i]->outs, WK_FORM_OUT);
+  }
+  qsort(ops, (size_t)op_count, sizeof ops[0], by_name);
+}
+
+const wk_op *wk_op_at(int index) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, build);
+  return index >= 0 && index < op_count ? &ops[index] : NULL;
+}
+
+const wk_op *wk_op_find(const char *name) {
+  if (!name || !wk_op_at(0)) return NULL;
+  return bsearch(name, ops, (size_t)op_count, sizeof ops[0], by_name);
+}
+
+const char *wk_op_name(const wk_op *op) {
+  return op->name;
+}
+
+const char *wk_op_function(const wk_op *op) {
+  return op->row->function;
+}
+
+wk_form wk_op_form(const wk_op *op) {
+  return op->form;
+}
+
+int wk_op_result_count(const wk_op *op) {
+  return op->row->result_count;
+}
+
+int wk_op_argument_count(const wk_op *op) {
+  return op->row->argument_count;
+}
+
+const char *wk_op_argument_name(const wk_op *op, int index) {
+  return op->row->arguments[index].name;
+}
+
+wk_kind wk_op_argument_kind(const wk_op *op, int index) {
+  return op->row->arguments[index].kind;
+}
+
+/* None and the empty list are both the zeroed value. */
+static wk_value parse_default(wk_kind kind, const char *text) {
+  wk_value value = {.scalar = {0}};
+  if (strcmp(text, "None") == 0) return value;
+  int64_t whole = strtoll(text, NULL, 10);
+  if (kind == WK_KIND_SCALAR) value.scalar = wk_scalar_int(whole);
+  if (kind == WK_KIND_INT) value.integer = whole;
+  if (kind == WK_KIND_FLOAT) value.real = strtod(text, NULL);
+  if (kind == WK_KIND_BOOL) value.boolean = strcmp(text, "True") == 0;
+  if (kind == WK_KIND_STRING) value.string = text;
+  return value;
+}
+
+const char *wk_op_argument_default(const wk_op *op, int index, wk_value *value) {
+  const wk_argument *argument = &op->row->arguments[index];
+  if (!*argument->fallback) return NULL;
+  if (value) *value = parse_default(argument->kind, argument->fallback);
+  return argument->fallback;
+}
+
+void wk_op_call(wk_scope *s, const wk_op *op, const wk_value *arguments, wk_tensor *const *outs,
+                wk_tensor **results) {
+  if (!op) {
+    results[0] = wk_fail(s, WK_ERROR_VALUE, "expected an op, got NULL");
+    return;
+  }
+  if ((op->form == WK_FORM_OUT) != (outs != NULL))
+    wk_fail(s, WK_ERROR_VALUE, "%s %s output tensors", op->name, outs ? "takes no" : "needs");
+  if (op->form == WK_FORM_IN_PLACE && !op->row->mutates) outs = &arguments[0].tensor;
+  wk_row_call(s, op->row, arguments, outs, op->form == WK_FORM_OUT, results);
+}

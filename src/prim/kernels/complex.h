@@ -1,0 +1,74 @@
+/* Helpers for T = c64 and c128, whose parts have the type R. */
+
+INLINE T F(add)(T a, T b) {
+  return F(make)(a.re + b.re, a.im + b.im);
+}
+
+INLINE T F(mul)(T a, T b) {
+  return F(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
+
+/* Smith's method: scaling by the larger part of `b` keeps its square from overflowing. */
+INLINE T F(div)(T a, T b) {
+  if (b.re == 0 && b.im == 0) return F(make)(a.re / fabs(b.re), a.im / fabs(b.im));
+  if (fabs(b.re) >= fabs(b.im)) {
+    R ratio = b.im / b.re;
+    R norm = b.re + b.im * ratio;
+    return F(make)((a.re + a.im * ratio) / norm, (a.im - a.re * ratio) / norm);
+  }
+  R ratio = b.re / b.im;
+  R norm = b.re * ratio + b.im;
+  return F(make)((a.re * ratio + a.im) / norm, (a.im * ratio - a.re) / norm);
+}
+
+INLINE T F(reciprocal)(T a) {
+  return F(div)(F(make)(1, 0), a);
+}
+
+/* A product in which zero wins over infinity and NaN, for parts that are exactly zero. */
+INLINE R F(scale)(R size, R direction) {
+  return direction == 0 ? direction : size * direction;
+}
+
+INLINE T F(exp)(T a) {
+  R size = exp(a.re);
+  return size == 0 ? F(make)(0, 0) : F(make)(size * cos(a.im), F(scale)(size, sin(a.im)));
+}
+
+INLINE T F(log)(T a) {
+  return F(make)(log(hypot(a.re, a.im)), atan2(a.im, a.re));
+}
+
+INLINE T F(sqrt)(T a) {
+  if (isinf(a.im)) return F(make)(fabs(a.im), a.im);
+  R larger = sqrt(K(0.5) * fabs(a.re) + K(0.5) * hypot(a.re, a.im));
+  R smaller = larger == 0 ? 0 : fabs(a.im) / (2 * larger);
+  if (a.re < 0) return F(make)(smaller, copysign(larger, a.im));
+  return F(make)(larger, copysign(smaller, a.im));
+}
+
+INLINE T F(sin)(T a) {
+  return F(make)(F(scale)(cosh(a.im), sin(a.re)), F(scale)(cos(a.re), sinh(a.im)));
+}
+
+INLINE T F(cos)(T a) {
+  R twist = a.im == 0 ? 0 : F(scale)(sinh(a.im), sin(a.re));
+  return F(make)(cos(a.re) * cosh(a.im), -twist);
+}
+
+INLINE T F(tanh)(T a) {
+  if (fabs(a.re) > 20) return F(make)(copysign(K(1.0), a.re), 0); /* the squares would overflow */
+  R growth = sinh(a.re);
+  R cosine = cos(a.im);
+  R norm = growth * growth + cosine * cosine;
+  return F(make)(growth * cosh(a.re) / norm, F(scale)(cosine / norm, sin(a.im)));
+}
+
+INLINE T F(sigmoid)(T a) {
+  return F(reciprocal)(F(add)(F(make)(1, 0), F(exp)(F(make)(-a.re, -a.im))));
+}
+
+INLINE T F(pow)(T a, T b) {
+  if (b.re == 0 && b.im == 0) return F(make)(1, 0);
+  return F(exp)(F(mul)(b, F(log)(a)));
+}

@@ -1,0 +1,40 @@
+/* Helpers for T = f32 and f64. */
+
+INLINE T F(add)(T a, T b) {
+  return a + b;
+}
+
+INLINE T F(mul)(T a, T b) {
+  return a * b;
+}
+
+INLINE T F(div)(T a, T b) {
+  return a / b;
+}
+
+INLINE T F(remainder)(T a, T b) {
+  T rest = fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+/* floor(a / b) can be one too high when the quotient rounds up, so divide what is exact. */
+INLINE T F(floor_divide)(T a, T b) {
+  if (b == 0) return a / b;
+  T rest = fmod(a, b);
+  T quotient = rint((a - rest) / b);
+  if (rest != 0 && (rest < 0) != (b < 0)) quotient -= 1;
+  return quotient == 0 ? copysign(K(0.0), a / b) : quotient;
+}
+
+INLINE T F(gelu_tanh)(T a) {
+  T inner = K(0.7978845608028654) * (a + K(0.044715) * a * a * a);
+  return K(0.5) * a * (1 + tanh(inner));
+}
+
+/* An unsigned number with the same order, in which the zeros are equal and NaN comes last. */
+INLINE u64 F(sort_key)(T a) {
+  u64 sign = (u64)1 << (8 * T_BYTES - 1);
+  u64 all = sign | (sign - 1);
+  u64 word = a == 0 ? 0 : F(bits_of)(a);
+  return a != a ? all : word ^ (word & sign ? all : sign);
+}

@@ -1,0 +1,66 @@
+#include "prim/loop.h"
+
+#include "core/layout.h"
+
+#include <stdlib.h>
+
+/* The dimensions that have more than one step, by rising stride of `x`. */
+static int order_dims(wk_dims sizes, const wk_tensor *x, int *order) {
+  int64_t keys[WK_MAX_RANK];
+  int count = 0;
+  for (int d = sizes.count - 1; d >= 0; d--) {
+    if (sizes.values[d] == 1) continue;
+    int64_t stride = llabs(wk_broadcast_stride(x, sizes.count, d));
+    int64_t key = stride ? stride : INT64_MAX;
+    int place = count++;
+    for (; place > 0 && keys[place - 1] > key; place--) {
+      keys[place] = keys[place - 1];
+      order[place] = order[place - 1];
+    }
+    keys[place] = key;
+    order[place] = d;
+  }
+  return count;
+}
+
+void wk_loop_init(wk_loop *loop, wk_dims sizes, wk_tensors operands) {
+  loop->rank = 0;
+  loop->count = operands.count;
+  loop->sizes[0] = 1;
+  for (int i = 0; i < operands.count; i++) {
+    loop->operands[i] = wk_operand_of(operands.values[i]);
+    loop->strides[i][0] = 0;
+  }
+
+  int order[WK_MAX_RANK];
+  int count = order_dims(sizes, operands.values[0], order);
+  for (int place = 0; place < count; place++) {
+    int d = order[place];
+    int next = loop->rank;
+    bool continues = next > 0;
+    for (int i = 0; i < operands.count; i++) {
+      int64_t *strides = loop->strides[i];
+      strides[next] = wk_broadcast_stride(operands.values[i], sizes.count, d);
+      continues = continues && strides[next] == strides[next - 1] * loop->sizes[next - 1];
+    }
+    if (continues)
+      loop->sizes[next - 1] *= sizes.values[d];
+    else
+      loop->sizes[loop->rank++] = sizes.values[d];
+  }
+  if (loop->rank == 0) loop->rank = 1;
+}
+
+void wk_loop_set_dense(wk_loop *loop, int index, wk_operand operand, int64_t step) {
+  loop->operands[index] = operand;
+  for (int d = 0; d < loop->rank; d++) {
+    loop->strides[index][d] = step;
+    step *= loop->sizes[d];
+  }
+}
+
+void wk_loop_narrow(wk_loop *loop, int dim, int64_t start, int64_t size) {
+  loop->sizes[dim] = size;
+  for (int i = 0; i < loop->count; i++)
+    loop->operands[i].offset += start * loop->strides[i][dim];
+}

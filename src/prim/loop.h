@@ -1,0 +1,39 @@
+/* An iteration over several strided operands at once. This is the one place where dimensions are
+ * ordered and merged, so a kernel that sees rank 1 and stride 1 has contiguous data. */
+#pragma once
+
+#include "core/tensor.h"
+
+enum { WK_MAX_OPERANDS = 8 };
+
+typedef struct wk_operand {
+  wk_buffer *buffer; /* NULL for a constant, a position, or an operand that is absent */
+  wk_dtype dtype;
+  int64_t offset;
+} wk_operand;
+
+/* Dimension 0 is the innermost. The rank is at least 1, and no size is 0. */
+typedef struct wk_loop {
+  int rank;
+  int count;
+  wk_operand operands[WK_MAX_OPERANDS];
+  int64_t sizes[WK_MAX_RANK];
+  int64_t strides[WK_MAX_OPERANDS][WK_MAX_RANK];
+} wk_loop;
+
+static inline wk_operand wk_operand_of(const wk_tensor *x) {
+  return x ? (wk_operand){x->buffer, x->dtype, x->offset} : (wk_operand){0};
+}
+
+static inline int64_t wk_loop_numel(const wk_loop *loop) {
+  return wk_product((wk_dims){loop->sizes, loop->rank});
+}
+
+/* A loop over `sizes`, to which all operands broadcast, in the first operand's memory order. */
+void wk_loop_init(wk_loop *loop, wk_dims sizes, wk_tensors operands);
+
+/* Makes operand `index` a dense array in the loop's order, with `step` elements at each place. */
+void wk_loop_set_dense(wk_loop *loop, int index, wk_operand operand, int64_t step);
+
+/* Narrows dimension `dim` to `size` steps from `start`. */
+void wk_loop_narrow(wk_loop *loop, int dim, int64_t start, int64_t size);

@@ -1,0 +1,120 @@
+/* Matrix products and attention. */
+#include "prim/prim.h"
+
+/* A size of 1 leaves its stride free, so those are set as a contiguous matrix would have them. */
+static wk_matrix matrix_of(const wk_tensor *x) {
+  int64_t rows = wk_size(x, -2);
+  int64_t columns = wk_size(x, -1);
+  wk_matrix matrix = {wk_operand_of(x), 0, wk_stride(x, -2), wk_stride(x, -1)};
+  if (wk_size(x, -3) > 1) matrix.batch = wk_stride(x, -3);
+  if (columns == 1) matrix.column = matrix.row == 1 && rows > 1 ? rows : 1;
+  if (rows == 1) matrix.row = matrix.column == 1 ? columns : 1;
+  return matrix;
+}
+
+static wk_matrix factor(wk_scope *s, wk_tensor *x) {
+  wk_matrix matrix = matrix_of(x);
+  bool by_rows = matrix.column == 1 && matrix.row >= wk_size(x, -1);
+  bool by_columns = matrix.row == 1 && matrix.column >= wk_size(x, -2);
+  return by_rows || by_columns ? matrix : matrix_of(wk_prim_clone(s, x, x->dtype));
+}
+
+static void scale_addend(wk_scope *s, wk_tensor *out, wk_tensor *addend, wk_scalar beta) {
+  if (!addend) {
+    wk_prim_copy(s, out, wk_tensor_number(s, wk_scalar_int(0)));
+    return;
+  }
+  wk_terms terms = {0};
+  int values = wk_term(&terms, addend, out->dtype);
+  int factor = wk_term(&terms, wk_tensor_number(s, beta), out->dtype);
+  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_mul, out->dtype, values, factor, 0));
+}
+
+static wk_matrix transposed(wk_matrix matrix) {
+  return (wk_matrix){matrix.at, matrix.batch, matrix.column, matrix.row};
+}
+
+/* One column of results is also one row, and backends have a fast way with few rows. */
+static void turn_column_into_row(wk_matmul_command *matmul) {
+  wk_matrix a = matmul->a;
+  matmul->a = transposed(matmul->b);
+  matmul->b = transposed(a);
+  matmul->addend = transposed(matmul->addend);
+  matmul->n = matmul->out.row = matmul->m;
+  matmul->m = 1;
+}
+
+static wk_matrix broadcast_matrix(const wk_tensor *x) {
+  return (wk_matrix){wk_operand_of(x), wk_broadcast_stride(x, 3, 0), wk_broadcast_stride(x, 3, 1),
+                     wk_broadcast_stride(x, 3, 2)};
+}
+
+/* Vendors take a bias, or a matrix in rows. Any other addend is first spread into the result. */
+static wk_matrix addend_of(wk_scope *s, wk_tensor *out, wk_tensor *addend, wk_scalar beta) {
+  wk_matrix matrix = broadcast_matrix(addend);
+  bool is_bias = matrix.row == 0 && matrix.batch == 0 && wk_scalar_equals(beta, 1) &&
+                 !wk_is_complex(out->dtype);
+  if (matrix.column == 1 && (is_bias || matrix.row >= wk_size(out, -1))) return matrix;
+  wk_prim_copy(s, out, addend);
+  return matrix_of(out);
+}
+
+void wk_prim_matmul(wk_scope *s, wk_tensor *out, wk_tensor *a, wk_tensor *b, wk_tensor *addend,
+                    wk_scalar alpha, wk_scalar beta) {
+  if (!wk_ok(s) || wk_numel(out) == 0) return;
+  if (wk_scalar_equals(beta, 0)) addend = NULL;
+  if (wk_size(a, -1) == 0 || wk_scalar_equals(alpha, 0)) {
+    scale_addend(s, out, addend, beta);
+    return;
+  }
+  wk_command command;
+  command.primitive = WK_PRIM_matmul;
+  command.matmul = (wk_matmul_command){
+      .batch = wk_size(out, -3),
+      .m = wk_size(out, -2),
+      .n = wk_size(out, -1),
+      .k = wk_size(a, -1),
+      .out = {wk_operand_of(out), wk_size(out, -2) * wk_size(out, -1), wk_size(out, -1), 1},
+      .a = factor(s, a),
+      .b = factor(s, b),
+      .alpha = wk_bits_of(alpha, out->dtype),
+      .beta = wk_bits_of(beta, out->dtype),
+  };
+  if (addend) command.matmul.addend = addend_of(s, out, addend, beta);
+  if (command.matmul.n == 1) turn_column_into_row(&command.matmul);
+  wk_submit(s, out->device, &command);
+}
+
+static wk_heads heads_of(const wk_tensor *x) {
+  return (wk_heads){wk_operand_of(x), wk_broadcast_stride(x, 4, 0), wk_broadcast_stride(x, 4, 1),
+                    wk_broadcast_stride(x, 4, 2), wk_broadcast_stride(x, 4, 3)};
+}
+
+static wk_heads features_of(wk_scope *s, wk_tensor *x) {
+  bool adjacent = wk_size(x, -1) == 1 || wk_stride(x, -1) == 1;
+  return heads_of(adjacent ? x : wk_prim_clone(s, x, x->dtype));
+}
+
+void wk_prim_attention(wk_scope *s, wk_tensor *out, wk_triple qkv, wk_tensor *mask, double scale,
+                       bool causal) {
+  if (!wk_ok(s) || wk_numel(out) == 0) return;
+  wk_command command;
+  command.primitive = WK_PRIM_attention;
+  command.attention = (wk_attention_command){
+      .batch = out->sizes[0],
+      .key_heads = qkv.second->sizes[1],
+      .group = out->sizes[1] / qkv.second->sizes[1],
+      .queries = out->sizes[2],
+      .keys = qkv.second->sizes[2],
+      .depth = qkv.first->sizes[3],
+      .value_depth = out->sizes[3],
+      .out = heads_of(out),
+      .q = features_of(s, qkv.first),
+      .k = features_of(s, qkv.second),
+      .v = features_of(s, qkv.third),
+      .scale = wk_bits_of(wk_scalar_float(scale), out->dtype),
+      .causal = causal,
+  };
+  if (mask) command.attention.mask = heads_of(mask);
+  wk_submit(s, out->device, &command);
+}

@@ -1,0 +1,93 @@
+/* Reductions over any set of dimensions, as reductions along one evenly spaced run. */
+#include "prim/prim.h"
+
+#include <math.h>
+
+static wk_scalar extreme(wk_dtype compute, bool lowest) {
+  if (wk_is_float(compute)) return wk_scalar_float(lowest ? -INFINITY : INFINITY);
+  if (compute == WK_INT64) return wk_scalar_int(lowest ? INT64_MIN : INT64_MAX);
+  return wk_scalar_float(lowest ? wk_dtypes[compute].lowest : wk_dtypes[compute].highest);
+}
+
+wk_fold wk_fold_of(wk_formula formula, wk_dtype dtype) {
+  wk_dtype compute = wk_compute_dtype(dtype);
+  wk_scalar identity = wk_scalar_int(formula == WK_F_mul || formula == WK_F_logical_and);
+  if (formula == WK_F_maximum || formula == WK_F_minimum)
+    identity = extreme(compute, formula == WK_F_maximum);
+  return (wk_fold){formula, compute, wk_bits_of(identity, compute)};
+}
+
+/* Reduces one run that starts at each element of `starts`. */
+static void reduce_run(wk_scope *s, wk_tensor *out, wk_tensor *starts, wk_axis run, wk_fold fold,
+                       int64_t divisor) {
+  wk_command command;
+  command.primitive = WK_PRIM_reduce;
+  wk_reduce_command *reduce = &command.reduce;
+  wk_loop_init(&reduce->loop, wk_sizes(out), WK_TENSORS(starts, out));
+  reduce->length = run.size;
+  reduce->step = run.stride;
+  reduce->fold = fold;
+  reduce->divisor = divisor;
+  wk_submit(s, out->device, &command);
+}
+
+/* Reduces the longest of several runs. The others become the last dimensions of the result. */
+static wk_tensor *reduce_longest(wk_scope *s, wk_tensor *starts, const wk_loop *runs,
+                                 wk_fold fold) {
+  int longest = 0;
+  for (int d = 1; d < runs->rank; d++)
+    if (runs->sizes[d] > runs->sizes[longest]) longest = d;
+
+  wk_shape shape = wk_shape_of(starts);
+  int64_t strides[WK_MAX_RANK];
+  for (int d = 0; d < starts->rank; d++)
+    strides[d] = starts->strides[d];
+  for (int d = runs->rank - 1; d >= 0; d--) {
+    if (d == longest) continue;
+    strides[shape.rank] = runs->strides[0][d];
+    shape.sizes[shape.rank++] = runs->sizes[d];
+  }
+  wk_tensor *partial = wk_new(s, starts->device, fold.dtype, wk_shape_dims(&shape));
+  starts = wk_restride(s, starts, starts->offset, wk_shape_dims(&shape), strides);
+  reduce_run(s, partial, starts, (wk_axis){runs->sizes[longest], runs->strides[0][longest]}, fold,
+             0);
+  return partial;
+}
+
+void wk_prim_reduce(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, wk_fold fold,
+                    bool mean) {
+  if (!wk_formula_check(s, fold.formula, fold.dtype) || wk_numel(out) == 0) return;
+  if (wk_numel(x) == 0) {
+    wk_scalar nothing = wk_scalar_complex(NAN, wk_is_complex(out->dtype) ? NAN : 0);
+    if (!mean) nothing = wk_scalar_load(&fold.identity, fold.dtype);
+    wk_prim_copy(s, out, wk_tensor_number(s, nothing));
+    return;
+  }
+  wk_tensor *folded = wk_only_dims(s, x, dims);
+  wk_tensor *starts = wk_only_dims(s, x, ~dims);
+  out = wk_only_dims(s, out, ~dims);
+  if (!wk_ok(s)) return;
+
+  wk_loop runs;
+  wk_loop_init(&runs, wk_sizes(folded), WK_TENSORS(folded));
+  wk_axis run = {runs.sizes[0], runs.strides[0][0]};
+  if (runs.rank > 1) {
+    wk_tensor *partial = reduce_longest(s, starts, &runs, fold);
+    run = (wk_axis){wk_numel(partial) / wk_numel(out), 1};
+    starts = wk_only_dims(s, partial, (1U << out->rank) - 1);
+  }
+  reduce_run(s, out, starts, run, fold, mean ? wk_numel(folded) : 0);
+}
+
+void wk_prim_select(wk_scope *s, wk_pair out, wk_tensor *x, int dim, wk_formula better) {
+  if (!wk_formula_check(s, better, x->dtype) || wk_numel(out.first) == 0) return;
+  wk_command command;
+  command.primitive = WK_PRIM_select;
+  wk_reduce_command *select = &command.select;
+  wk_loop_init(&select->loop, wk_sizes(out.first), WK_TENSORS(x, out.first, out.second));
+  select->length = wk_size(x, dim);
+  select->step = wk_stride(x, dim);
+  select->fold = (wk_fold){better, wk_compute_dtype(x->dtype), {0, 0}};
+  select->divisor = 0;
+  wk_submit(s, x->device, &command);
+}

@@ -1,0 +1,61 @@
+/* The primitives that work on whole rows. Along another dimension than the last, the input is
+ * transposed into rows first, and the result is a transposed view. */
+#include "prim/prim.h"
+
+static wk_tensor *swap_with_last(wk_scope *s, wk_tensor *x, int dim) {
+  int last = x->rank - 1;
+  if (dim >= last) return x;
+  wk_tensor *y = wk_restride(s, x, x->offset, wk_sizes(x), x->strides);
+  if (!wk_ok(s)) return wk_poison;
+  y->sizes[dim] = x->sizes[last];
+  y->sizes[last] = x->sizes[dim];
+  y->strides[dim] = x->strides[last];
+  y->strides[last] = x->strides[dim];
+  return y;
+}
+
+/* Completes `rows`, which lies inside `command`, and submits that. */
+static wk_tensor *run(wk_scope *s, wk_command *command, wk_rows *rows, wk_tensor *x, int dim,
+                      wk_dtype dtype) {
+  wk_tensor *in = wk_prim_packed(s, swap_with_last(s, x, dim), x->dtype);
+  wk_tensor *out = wk_new(s, x->device, dtype, wk_sizes(in));
+  if (wk_numel(in) > 0) {
+    int64_t length = wk_size(in, -1);
+    *rows = (wk_rows){wk_operand_of(out), wk_operand_of(in), wk_numel(in) / length, length};
+    wk_submit(s, x->device, command);
+  }
+  return swap_with_last(s, out, dim);
+}
+
+wk_tensor *wk_prim_scan(wk_scope *s, wk_tensor *x, int dim, wk_formula formula, wk_dtype dtype) {
+  wk_command command = {WK_PRIM_scan, .scan = {.fold = wk_fold_of(formula, dtype)}};
+  return run(s, &command, &command.scan.rows, x, dim, dtype);
+}
+
+wk_tensor *wk_prim_sort(wk_scope *s, wk_tensor *x, int dim, bool descending) {
+  wk_command command = {WK_PRIM_sort, .sort = {.descending = descending}};
+  return run(s, &command, &command.sort.rows, x, dim, WK_INT64);
+}
+
+wk_tensor *wk_prim_softmax(wk_scope *s, wk_tensor *x, int dim, wk_softmax_form form) {
+  wk_command command = {WK_PRIM_softmax, .softmax = {.form = form}};
+  return run(s, &command, &command.softmax.rows, x, dim, x->dtype);
+}
+
+void wk_prim_norm(wk_scope *s, wk_triple out, wk_tensor *x, int64_t length, wk_tensor *weight,
+                  wk_tensor *bias, double epsilon) {
+  if (wk_numel(x) == 0) return;
+  wk_dtype dtype = out.second->dtype;
+  wk_tensor *in = wk_prim_packed(s, x, x->dtype);
+  wk_command command;
+  command.primitive = WK_PRIM_norm;
+  command.norm = (wk_norm_command){
+      .rows = {wk_operand_of(out.first), wk_operand_of(in), wk_numel(x) / length, length},
+      .weight = wk_operand_of(weight ? wk_prim_packed(s, weight, dtype) : NULL),
+      .bias = wk_operand_of(bias ? wk_prim_packed(s, bias, dtype) : NULL),
+      .mean = wk_operand_of(out.second),
+      .scale = wk_operand_of(out.third),
+      .epsilon = wk_bits_of(wk_scalar_float(epsilon), x->dtype),
+  };
+  wk_submit(s, x->device, &command);
+}
