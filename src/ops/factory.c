@@ -57,7 +57,9 @@ WK_OP(arange, "arange arange.start arange.start_step", "arange.out arange.start_
   bool whole_steps = wk_is_integral(start.dtype) && wk_is_integral(step.dtype);
   bool exact = whole_steps && wk_is_integral(end.dtype);
   if (!dtype) dtype = exact ? WK_INT64 : s->default_dtype;
-  if (dtype == WK_BOOL || wk_is_complex(dtype)) return wk_fail_dtype(s, dtype);
+  if (dtype == WK_BOOL) return wk_fail_dtype(s, dtype);
+  if (start.imag != 0 || end.imag != 0 || step.imag != 0)
+    return wk_fail(s, WK_ERROR_UNSUPPORTED, "the bounds and the step must be real");
   wk_tensor *out = wk_new(s, device, dtype, WK_DIMS(range_length(s, start, end, step, exact)));
 
   wk_dtype compute = whole_steps || wk_is_integral(dtype) ? WK_INT64 : wk_compute_dtype(dtype);

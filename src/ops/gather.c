@@ -51,7 +51,7 @@ static wk_tensor *scatter_into(wk_scope *s, wk_index_form form, wk_tensor *self,
   wk_check_dtype(s, src, "src", self->dtype);
   check_covers(s, self, "self", index, d);
   check_covers(s, src, "src", index, -1);
-  wk_tensor *out = wk_result_from(s, self);
+  wk_tensor *out = wk_result_from(s, self, WK_FORMAT_CONTIGUOUS);
   if (!wk_check_distinct(s, out) || wk_numel(index) == 0) return out;
   int64_t strides[WK_MAX_RANK];
   for (int i = 0; i < index->rank; i++)
@@ -139,7 +139,7 @@ static wk_tensor *write_slices(wk_scope *s, wk_index_form form, wk_tensor *self,
                    "expected `source` to have sizes %s, got %s", wk_show(sizes).text,
                    wk_show(wk_sizes(source)).text);
   }
-  wk_tensor *out = wk_result_from(s, self);
+  wk_tensor *out = wk_result_from(s, self, WK_FORMAT_CONTIGUOUS);
   wk_check_distinct(s, out);
   index = spread(s, wk_apart_from(s, index, out), d, sizes);
   move_along(s, form, wk_apart_from(s, source, out), out, d, index, WK_ERROR_INDEX);

@@ -130,7 +130,7 @@ WK_OP(index_put, "index_put index_put_ _index_put_impl_", "", (TENSOR, self), (I
     return wk_fail(s, WK_ERROR_VALUE, "expected `values` to be on the same device as `self`");
   if (values->is_number) values = wk_tensor_constant(s, values->value, self->dtype);
   wk_check_dtype(s, values, "values", self->dtype);
-  wk_tensor *out = wk_result_from(s, self);
+  wk_tensor *out = wk_result_from(s, self, WK_FORMAT_PRESERVE);
   selection picked;
   if (!select_by(s, out, indices, &picked)) return wk_poison;
   wk_dims sizes = wk_shape_dims(&picked.shape);

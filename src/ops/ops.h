@@ -54,8 +54,9 @@ wk_tensor *wk_map_result(wk_scope *s, wk_terms *terms, int result);
 /* One formula of its inputs, promoted by its rule, as the running op's result. */
 wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs);
 
-/* For an op that changes some elements of `self`: `self` when it runs in place, else a copy. */
-wk_tensor *wk_result_from(wk_scope *s, wk_tensor *self);
+/* For an op that changes some elements of `self`: `self` when it runs in place, else a copy
+ * that is contiguous or preserves its strides. */
+wk_tensor *wk_result_from(wk_scope *s, wk_tensor *self, wk_format format);
 
 /* `x`, or a copy of it if writing `written` could change it. */
 wk_tensor *wk_apart_from(wk_scope *s, wk_tensor *x, const wk_tensor *written);

@@ -90,6 +90,8 @@ wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs) {
   wk_rule rule = wk_formulas[formula].rule;
   wk_dtype dtype = rule == WK_RULE_LOGIC ? WK_BOOL : wk_result_type(s, inputs);
   if (rule == WK_RULE_FLOATS) dtype = wk_float_dtype(s, dtype);
+  if (rule == WK_RULE_MAGNITUDE && wk_is_complex(dtype) && s->target == inputs.values[0])
+    return wk_fail(s, WK_ERROR_TYPE, "cannot run in place on complex numbers: its result is real");
   wk_terms terms = {0};
   int operands[3] = {0};
   /* A comparison is exact, so its scalar must be what the tensor would hold: half(0.1) == 0.1. */
@@ -100,8 +102,9 @@ wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs) {
                        wk_apply(s, &terms, formula, dtype, operands[0], operands[1], operands[2]));
 }
 
-wk_tensor *wk_result_from(wk_scope *s, wk_tensor *self) {
-  if (s->target == self) return self;
+wk_tensor *wk_result_from(wk_scope *s, wk_tensor *self, wk_format format) {
+ if (s->target == self) return self;
+ if (format == WK_FORMAT_CONTIGUOUS) return wk_prim_clone(s, self, self->dtype);
   wk_tensor *copy = wk_new_like(s, self, self->device, self->dtype);
   wk_prim_copy(s, copy, self);
   return copy;

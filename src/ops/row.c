@@ -88,7 +88,10 @@ static void complete(wk_scope *s, const wk_row *row, wk_value *values, wk_device
   if (!device) wk_fail(s, WK_ERROR_VALUE, "expected a tensor on a device, got only constants");
   for (int i = 0; i < row->argument_count && wk_ok(s); i++) {
     const wk_argument *argument = &row->arguments[i];
-    if (argument->kind == WK_KIND_DTYPE && out && !values[i].dtype) values[i].dtype = out->dtype;
+    if (argument->kind == WK_KIND_DTYPE && out) {
+ if (!values[i].dtype) values[i].dtype = out->dtype;
+ wk_check_dtype(s, out, "out", values[i].dtype);
+}
     if (argument->kind == WK_KIND_TENSOR && argument->demand == WK_DEMAND_MEMORY &&
         values[i].tensor)
       values[i].tensor = wk_place(s, values[i].tensor, device);

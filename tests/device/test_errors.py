@@ -1,0 +1,148 @@
+"""Bad input raises PyTorch's class with a clear message, and the device goes on working."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from support import run_python
+
+
+@pytest.fixture(autouse=True)
+def device_works_afterwards():
+    yield
+    assert (torch.arange(4, device="wick")[torch.tensor([3])] * 2).tolist() == [6]
+
+
+def ones(*shape, **options):
+    return torch.ones(shape, device="wick", **options)
+
+
+INDEXING = {
+    "index_tensor": lambda x, i: x[i],
+    "index_put": lambda x, i: x.index_put_((i,), x[0].clone()),
+    "embedding": lambda x, i: F.embedding(i, x),
+    "index_select": lambda x, i: x.index_select(0, i),
+    "index_copy": lambda x, i: x.index_copy_(0, i, x[:2].clone()),
+    "gather": lambda x, i: x.gather(0, i[:, None]),
+    "scatter_value": lambda x, i: x.scatter_(0, i[:, None], 2.0),
+    "scatter_add": lambda x, i: x.scatter_add_(0, i[:, None], x.clone()),
+}
+
+
+@pytest.mark.parametrize("op", INDEXING)
+@pytest.mark.parametrize("bad", [5, -6, 2**40])
+def test_an_index_out_of_range(op, bad):
+    index = torch.tensor([1, bad])
+    with pytest.raises((IndexError, RuntimeError)) as on_cpu:
+        INDEXING[op](torch.ones(5, 3), index)
+
+    memory = ones(15, 3)
+    with pytest.raises(on_cpu.type, match=f"{op}: index {bad} is out of bounds .* size 5"):
+        INDEXING[op](memory[5:10], index.to("wick"))
+        torch.wick.synchronize()
+    assert memory[:5].cpu().eq(1).all() and memory[10:].cpu().eq(1).all()
+
+
+def test_a_read_reports_a_bad_index_once():
+    x = ones(3)
+    with pytest.raises(IndexError, match="index 3"):
+        x[torch.tensor([3], device="wick")].cpu()
+    assert x.tolist() == [1, 1, 1]
+
+
+def test_a_bad_index_among_many_indices():
+    good, bad = torch.tensor([0, 1]), torch.tensor([0, 2])
+    with pytest.raises(IndexError, match="index 2"):
+        ones(*[2] * 6)[good, good, good, good, bad, good].cpu()
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda: ones(2, 3) + ones(4), RuntimeError, r"add: sizes \[4\] .* 4 must match 3"),
+        (lambda: ones(2, 3) @ ones(4, 5), RuntimeError, r"\[2, 3\] and \[4, 5\] cannot be"),
+        (lambda: ones(2, 2) @ ones(2, 2).half(), RuntimeError, "float32 and float16"),
+        (lambda: ones(2).add_(ones(3, 2)), RuntimeError, r"output has sizes \[2\]"),
+        (lambda: ones(2).long().mul_(0.5), RuntimeError, "float32 can't be cast"),
+        (lambda: ones(2).sum(3), IndexError, "expected -1 to 0, got 3"),
+        (lambda: ones(2).long() // ones(2).long().sub(1), RuntimeError, "ZeroDivisionError"),
+        (lambda: ones(2).long().normal_(), NotImplementedError, "not implemented for int64"),
+        (lambda: ones(*[1] * 17) + 1, NotImplementedError, "at most 16 dimensions"),
+        (lambda: ones(2) + torch.ones(2), RuntimeError, "same device.* wick and cpu"),
+        (lambda: torch.cat([torch.ones(2), ones(2)]), RuntimeError, "same device"),
+        (lambda: F.linear(torch.ones(1, 2), ones(2, 2)), RuntimeError, "same device"),
+        (lambda: F.embedding(torch.tensor([0]), ones(2, 2)), RuntimeError, "same device"),
+        (lambda: torch.tensor(1.0).add_(ones()), RuntimeError, "same device"),
+        (lambda: torch.neg(ones(2), out=torch.ones(2)), RuntimeError, "same device"),
+        (lambda: ones(2).normal_(generator=torch.Generator()), RuntimeError, "for generator"),
+        (lambda: torch.ones(2, device="wick:63"), RuntimeError, "there is no device 63"),
+        (lambda: (x := ones(4))[1:].add_(x[:-1]), RuntimeError, "share some of their elements"),
+    ],
+)
+def test_arguments_that_do_not_fit(call, kind, message):
+    with pytest.raises(kind, match=message) as caught:
+        call()
+    assert caught.type is kind
+
+
+def test_running_out_of_memory():
+    x = ones(1 << 20)
+    with pytest.raises(torch.OutOfMemoryError, match=r"tried to allocate 4194304\.0 MiB"):
+        torch.empty(1 << 40, device="wick")
+    with pytest.raises(torch.OutOfMemoryError, match="add: out of memory"):
+        x[:, None] + x
+    with pytest.raises(torch.OutOfMemoryError):
+        x.resize_(1 << 40)
+    assert x.sum().item() == 1 << 20
+
+
+def test_the_cache_is_emptied_before_memory_runs_out():
+    room = torch.wick.memory_allocated() + (48 << 20)
+    torch.wick.set_per_process_memory_fraction(room / torch.wick.recommended_max_memory())
+    try:
+        for size_mib in (30, 40, 34):
+            held = torch.empty(size_mib << 20, dtype=torch.uint8, device="wick")
+            with pytest.raises(torch.OutOfMemoryError):
+                held.clone()
+            del held
+    finally:
+        torch.wick.set_per_process_memory_fraction(1)
+
+
+def test_a_missing_op_follows_the_policy(monkeypatch, recwarn):
+    x = torch.tensor([0.5, 2.0], device="wick")
+    with pytest.raises(NotImplementedError, match=r"aten::special_airy_ai.*WICK_FALLBACK=error"):
+        torch.special.airy_ai(x)
+
+    monkeypatch.setenv("WICK_FALLBACK", "quietly")
+    with pytest.raises(ValueError, match="must be warn, error or silent"):
+        torch.special.airy_ai(x)
+
+    monkeypatch.setenv("WICK_FALLBACK", "silent")
+    result = torch.special.airy_ai(x)
+    assert result.device.type == "wick"
+    assert torch.equal(result.cpu(), torch.special.airy_ai(x.cpu()))
+    assert not recwarn
+
+    monkeypatch.delenv("WICK_FALLBACK")
+    torch.special.airy_ai(x)
+    torch.special.airy_ai(x)
+    assert ["special_airy_ai" in str(warning.message) for warning in recwarn] == [True]
+
+
+def test_convolutions_and_generators_fall_back_too(monkeypatch):
+    monkeypatch.setenv("WICK_FALLBACK", "silent")
+    weight = ones(2, 1, 3).requires_grad_()
+    result = F.conv1d(ones(1, 1, 4), weight)
+    result.sum().backward()
+    assert result.tolist() == [[[3, 3]] * 2] and weight.grad.tolist() == [[[2, 2, 2]]] * 2
+
+    generator = torch.Generator("wick")
+    draws = [ones(8).cauchy_(generator=generator.manual_seed(1)).cpu() for _ in range(2)]
+    assert torch.equal(*draws)
+    assert not torch.equal(draws[0], ones(8).cauchy_(generator=generator).cpu())
+
+
+def test_a_process_ends_cleanly_with_work_queued():
+    result = run_python("import torch, torch_wick\ntorch.ones(999, 999, device='wick').exp().sum()")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

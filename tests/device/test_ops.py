@@ -1,0 +1,159 @@
+"""Every overload in the op table against PyTorch's CPU, over dtypes and layouts."""
+
+import itertools
+import warnings
+import zlib
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves, tree_map
+
+from support import DTYPES, name_of
+from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
+from support.samples import DEVICE, SAMPLES
+from support.table import ROWS
+
+# The strides of these depend on which of its own kernels PyTorch's CPU picks.
+STRIDES_ARE_OPEN = {"scaled_dot_product_attention", "roll", "nonzero", "linear", "conj_physical"}
+
+
+def fits(argument, value):
+    kind = str(argument.type)
+    if value is None or value is DEVICE:
+        return kind.startswith("Optional")
+    is_list = "List" in kind
+    wants_tensor = "Tensor" in kind and not is_list
+    return isinstance(value, list) == is_list and isinstance(value, T) == wants_tensor
+
+
+def fits_schema(sample, schema):
+    arguments = {argument.name: argument for argument in schema.arguments if not argument.is_out}
+    if any(name not in sample and not a.has_default_value() for name, a in arguments.items()):
+        return False
+    if any(argument.is_out for argument in schema.arguments):
+        sample = {name: value for name, value in sample.items() if value is not DEVICE}
+        sample = sample if "dtype" in arguments else {n: v for n, v in sample.items() if v is not None}
+    return all(name in arguments and fits(arguments[name], value) for name, value in sample.items())
+
+
+class Attempt:
+    """One call on one device: its results or its error, and all the memory that it could touch."""
+
+    def __init__(self, overload, sample, dtype, layout, device, out_like=()):
+        generator = torch.Generator().manual_seed(0)
+        is_oracle = device == "cpu"
+        self.bases = []
+
+        def place(x, layout):
+            view, base = lay_out(x, layout, device)
+            self.bases.append(base)
+            return view
+
+        def make(value):
+            if not isinstance(value, T):
+                return torch.device(device) if value is DEVICE else value
+            keeps_values = value.distinct and layout == "broadcast"
+            x = place(value.make(dtype, generator), "contiguous" if keeps_values else layout)
+            return x.contiguous() if is_oracle and overload.row == "isin" else x  # or it raises
+
+        names = {argument.name for argument in overload.schema.arguments}
+        arguments = {name: tree_map(make, value) for name, value in sample.items() if name in names}
+        if sample.get("device") is DEVICE and "dtype" in names:
+            arguments["dtype"] = dtype
+        outs = {}
+        out_names = [argument.name for argument in overload.schema.arguments if argument.is_out]
+        for name, like in zip(out_names, out_like, strict=True):
+            # A broadcast tensor cannot be written, so that turn tests resizing instead.
+            empty = torch.empty(0, dtype=like.dtype, device=device)
+            outs[name] = empty if layout == "broadcast" else place(torch.ones_like(like), layout)
+
+        self.error, self.results = None, []
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                # Some of PyTorch's own out= kernels ignore strides, so it gets contiguous ones.
+                given = {name: x.contiguous() if is_oracle else x for name, x in outs.items()}
+                self.results = tree_leaves(overload.aten(**arguments, **given))
+                for name, x in outs.items():
+                    x.copy_(given[name])
+        except (RuntimeError, IndexError, ValueError, TypeError) as error:
+            self.error = error
+
+
+def expected_outs(row, overload, sample, dtype):
+    """Results like those of an out= form, from a functional overload of its row."""
+    name = overload.name.partition(".")[0]
+    for other in ROWS[row]:
+        if other.form == "functional" and other.name.partition(".")[0] == name:
+            if fits_schema(sample, other.schema):
+                return Attempt(other, sample, dtype, "contiguous", "cpu").results
+    return []
+
+
+def lacks_dtype(error):
+    phrases = ("not implemented for", "does not support complex", "expected scalar type")
+    return isinstance(error, NotImplementedError) or any(text in str(error) for text in phrases)
+
+
+def pytorch_lacks(row, dtype):
+    pairs = itertools.product(SAMPLES[row], ROWS[row])
+    sample, overload = next((s, o) for s, o in pairs if o.form != "out" and fits_schema(s, o.schema))
+    error = Attempt(overload, sample, dtype, "contiguous", "cpu").error
+    return error is not None and lacks_dtype(error)
+
+
+def compare(overload, sample, dtype, layout, out_like):
+    """Whether the two sides had results to compare."""
+    context = f"{overload.name} on {layout} {sample}"
+    expected = Attempt(overload, sample, dtype, layout, "cpu", out_like)
+    if expected.error and lacks_dtype(expected.error):
+        return False
+    actual = Attempt(overload, sample, dtype, layout, "wick", out_like)
+    errors = f"{actual.error} {expected.error}"
+    if overload.form == "in place" and layout == "broadcast" and "single memory location" in errors:
+        return False  # PyTorch is of two minds about writing to repeated elements
+    if expected.error:
+        assert actual.error, f"{context}: PyTorch raises {expected.error!r}"
+        is_index_error = isinstance(expected.error, IndexError)
+        assert isinstance(actual.error, IndexError) == is_index_error, f"{context}: {actual.error!r} for {expected.error!r}"
+        return False
+    assert not actual.error, f"{context}: {actual.error!r}"
+
+    for got, wanted in zip(actual.results, expected.results, strict=True):
+        if not isinstance(wanted, torch.Tensor):
+            assert got == wanted, context
+            continue
+        assert got.device.type == "wick", context
+        assert_matches(got, wanted, context)
+        if overload.form == "functional" and overload.row not in STRIDES_ARE_OPEN:
+            assert significant_strides(got) == significant_strides(wanted), context
+    for got, wanted in zip(actual.bases, expected.bases, strict=True):
+        assert_matches(got, wanted, f"{context}: the memory of the arguments")
+    return True
+
+
+def cases():
+    """On opencl each row always runs in float32 and in one more dtype, which goes round."""
+    for row in SAMPLES:
+        quick = (DTYPES[0], DTYPES[1 + zlib.crc32(row.encode()) % (len(DTYPES) - 1)])
+        for dtype in DTYPES:
+            marks = () if dtype in quick else pytest.mark.slow_to_compile
+            yield pytest.param(row, dtype, id=f"{row}-{name_of(dtype)}", marks=marks)
+
+
+@pytest.mark.parametrize(("row", "dtype"), list(cases()))
+def test_matches_pytorch(row, dtype):
+    if pytorch_lacks(row, dtype):
+        pytest.skip("PyTorch's CPU has no such dtype for this op")
+    compared = set()
+    for overload in ROWS[row]:
+        for sample in SAMPLES[row]:
+            if not fits_schema(sample, overload.schema):
+                continue
+            is_out = overload.form == "out"
+            out_like = expected_outs(row, overload, sample, dtype) if is_out else ()
+            for layout in LAYOUTS if out_like or not is_out else ():
+                if compare(overload, sample, dtype, layout, out_like):
+                    compared.add(overload.name)
+    if dtype == (torch.int64 if row.startswith("bitwise") else torch.float32):
+        assert compared == {overload.name for overload in ROWS[row]}, "some overload has no sample"

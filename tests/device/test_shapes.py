@@ -1,0 +1,170 @@
+"""Sizes that reach each path of the kernels: packs and their tails, teams, chunks, tiles, splits.
+
+The reference is PyTorch's CPU in float64.
+"""
+
+import pytest
+import torch
+import torch.nn.functional as F
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from support import FLOATS, dtype_params
+from support.layouts import assert_matches
+
+floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS, quick=[torch.bfloat16]))
+
+
+def randn(*shape, dtype=torch.float32, scale=1):
+    generator = torch.Generator().manual_seed(sum(shape))
+    wide = torch.complex128 if dtype.is_complex else torch.float64
+    return (torch.randn(shape, generator=generator, dtype=wide) * scale).to(dtype)
+
+
+def check(function, *arguments, slack=1):
+    def widen(x):
+        return x.double() if x.is_floating_point() else x
+
+    expected = function(*tree_map_only(torch.Tensor, widen, arguments))
+    actual = function(*tree_map_only(torch.Tensor, lambda x: x.to("wick"), arguments))
+    for got, wanted in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
+        assert_matches(got, wanted.to(got.dtype) if wanted.is_floating_point() else wanted, slack=slack)
+
+
+@floats
+def test_maps_in_packs(dtype):
+    x, y = randn(70, 1003, dtype=dtype), randn(70, 1003, dtype=dtype).flip(0)
+    check(torch.add, x, y)
+    check(lambda x, y: x.view(-1)[1:] + y.view(-1)[:-1], x, y)
+    check(lambda x, y: x[:, :1000].contiguous() * y[:, :1], x, y)
+    check(lambda x: torch.logical_not(x > 0), x)
+    check(lambda x: x[:, :1000].contiguous().tril(3), x)
+    check(lambda x: x.t().contiguous(), x)
+
+
+def test_a_map_of_high_rank():
+    x = randn(*[2] * 9, 3)
+    check(lambda x: x.permute(*reversed(range(10))).contiguous() + 1, x)
+    check(lambda x: x.permute(*reversed(range(10))).sum((1, 4, 7)), x)
+
+
+@pytest.mark.parametrize("dtype", dtype_params([torch.bfloat16, torch.float32, torch.int64]))
+def test_a_long_range(dtype):
+    expected = torch.arange(5, 200_008, 2).to(dtype)
+    assert torch.equal(torch.arange(5, 200_008, 2, dtype=dtype, device="wick").cpu(), expected)
+
+
+@floats
+@pytest.mark.parametrize("shape", [(300, 40), (5, 4096), (3, 70_001), (40_000, 48), (600_000,)])
+def test_reductions(dtype, shape):
+    x = randn(*shape, dtype=dtype)
+    for dim in {0, len(shape) - 1}:
+        check(lambda x, dim=dim: (x.mean(dim), x.amax(dim), *x.max(dim)), x)
+
+
+def test_a_long_sum_keeps_its_accuracy():
+    total = torch.full((20_000_000,), 0.1, device="wick").sum().item()
+    assert total == pytest.approx(2e6, rel=1e-5)
+
+
+def test_nan_wins_across_chunks():
+    x = randn(3, 100_000)
+    x[0, 77_777] = x[0, 99_000] = x[2, 0] = float("nan")
+    check(lambda x: (x.amin(1), x.argmax(1), x.argmin(1), x.max()), x)
+
+
+@pytest.mark.parametrize("shape", [(500, 9), (40, 700), (3, 5000), (2, 70_003)])
+def test_scans(shape):
+    check(lambda x: x.cumsum(1), randn(*shape, dtype=torch.int64, scale=1e12))
+    check(lambda x: x.cumsum(1), randn(*shape).abs())
+
+
+@pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.bfloat16, torch.int64, torch.int8]))
+@pytest.mark.parametrize("shape", [(700, 3), (9, 100), (3, 1024), (3, 1025), (2, 49_152)])
+def test_sorts_are_stable(dtype, shape):
+    x = randn(*shape, scale=20).round().to(dtype)
+    check(lambda x: (*x.sort(stable=True), *x.sort(stable=True, descending=True)), x)
+    check(lambda x: x.topk(3).values, x)
+
+
+@floats
+@pytest.mark.parametrize("shape", [(70, 33), (9, 512), (3, 4096), (2, 50_257)])
+def test_softmax_and_layer_norm(dtype, shape):
+    x, weight = randn(*shape, dtype=dtype, scale=3), randn(shape[1], dtype=dtype)
+    check(lambda x: (x.softmax(1) * 1024, x.log_softmax(1)), x)
+    check(lambda x, weight: F.layer_norm(x, shape[1:], weight, weight), x, weight)
+
+
+def test_layer_norm_of_a_large_mean():
+    check(lambda x: F.layer_norm(x, (768,)), randn(4, 768) + 1000, slack=50)
+
+
+@pytest.mark.parametrize(
+    "dtype", dtype_params([*FLOATS, torch.complex64, torch.int64], quick=[torch.bfloat16])
+)
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [(1, 576, 200), (1, 8192, 5), (3, 1031, 67), (7, 64, 72), (130, 300, 70), (300, 520, 600), (40, 9, 1)],
+)
+def test_products(dtype, m, k, n):
+    scale = 3 if dtype == torch.int64 else k**-0.25
+    a, b, bias = (randn(*shape, dtype=dtype, scale=scale) for shape in [(m, k), (k, n), (n,)])
+    for left in (a, a.t().contiguous().t()):
+        for right in (b, b.t().contiguous().t()):
+            check(torch.mm, left, right)
+            check(torch.addmm, bias, left, right)
+    check(lambda c, a, b: torch.addmm(c, a, b, beta=2, alpha=-1), randn(m, n, dtype=dtype), a, b)
+    check(lambda c, a, b: torch.addmm(c[1:], a[:, 1:], b[1:, 1:]), bias, a, b)
+    check(lambda a, b: torch.stack([a, -a]) @ b.expand(2, k, n).transpose(1, 2).mT, a, b)
+
+
+@floats
+@pytest.mark.parametrize(
+    ("heads", "key_heads", "queries", "keys", "depth"),
+    [(4, 4, 1, 300, 64), (8, 2, 1, 2500, 128), (6, 2, 150, 150, 64), (2, 1, 9, 140, 70), (1, 1, 2, 5, 1100)],
+)
+def test_attention(dtype, heads, key_heads, queries, keys, depth):
+    q = randn(2, queries, heads, depth, dtype=dtype).transpose(1, 2)
+    k = randn(2, key_heads, keys, depth, dtype=dtype)
+    v = k.flip(2) * 2
+    visible = randn(2, 1, queries, keys) > 0
+    visible[0, :, :, : keys // 2] = False
+    visible[1, :, 0] = False
+
+    def attend(q, k, v, mask=None, causal=False):
+        return F.scaled_dot_product_attention(q, k, v, mask, is_causal=causal, enable_gqa=True)
+
+    check(attend, q, k, v)
+    check(attend, q, k, v, None, True)
+    check(attend, q, k, v, visible)
+    check(attend, q, k, v, randn(queries, keys, dtype=dtype))
+
+
+def test_attention_with_wide_values():
+    q, k, v = randn(1, 2, 3, 16), randn(1, 2, 20, 16), randn(1, 2, 20, 301)
+    check(F.scaled_dot_product_attention, q, k, v)
+
+
+@pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.int64, torch.bfloat16]))
+def test_indexing_many_rows(dtype):
+    table = randn(500, 128, scale=2).round().to(dtype)
+    rows = torch.randint(500, (3000,), generator=torch.Generator().manual_seed(0))
+    check(lambda table, rows: table[rows], table, rows)
+    check(lambda t, rows: t.index_put((rows,), t[rows], accumulate=True), table, rows)
+    check(lambda table: (table.nonzero(), table[table > 0]), table)
+
+
+def test_accumulation_carries_into_the_high_word():
+    index, parts = torch.zeros(1000, dtype=torch.int64), torch.full((1000,), 2**31 + 12345)
+    parts[::3] *= -1
+    check(lambda i, parts: parts[:1].index_add(0, i, parts), index, parts)
+
+
+@pytest.mark.sweep
+def test_more_than_2_to_the_31_elements():
+    count = 2**31 + 4099
+    x = torch.zeros(count, dtype=torch.uint8, device="wick")
+    x[-1] = 5
+    x += 1
+    assert x[[0, 2**31, -1]].tolist() == [1, 1, 6]
+    assert x.sum().item() == count + 5
+    assert x.argmax().item() == count - 1

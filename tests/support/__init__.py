@@ -1,0 +1,38 @@
+"""What several test files use."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+ROOT = Path(__file__).resolve().parents[2]
+DRIVER = os.environ["WICK_DEVICE"]
+
+FLOATS = [torch.float32, torch.bfloat16, torch.float16, torch.float64]
+INTEGERS = [torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8]
+DTYPES = [*FLOATS, *INTEGERS, torch.bool, torch.complex64, torch.complex128]
+
+
+def name_of(dtype):
+    return str(dtype).removeprefix("torch.")
+
+
+def dtype_params(dtypes, quick=(torch.float32,)):
+    """Each dtype costs PoCL a compile, so only the quick ones run there every time."""
+    slow = pytest.mark.slow_to_compile
+    return [pytest.param(d, id=name_of(d), marks=() if d in quick else slow) for d in dtypes]
+
+
+def run(command, timeout=900, **settings):
+    """Runs a program with some settings changed. None removes one."""
+    environment = {key: value for key, value in (os.environ | settings).items() if value is not None}
+    return subprocess.run(
+        list(map(str, command)), env=environment, capture_output=True, text=True, timeout=timeout
+    )
+
+
+def run_python(code, **settings):
+    return run([sys.executable, "-c", code], **settings)
