@@ -6,6 +6,7 @@ import pytest
 
 os.environ["WICK_FALLBACK"] = "error"
 os.environ.setdefault("WICK_DEVICE", "cpu")
+os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")  # or PoCL compiles each kernel twice
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # workers share the cores
 
 import torch

@@ -37,8 +37,8 @@ INLINE T NAME(fraction)(u64 word) {
 
 /* In (0, 1), and as near to 0 as the bits allow, for the tails of a logarithm. */
 INLINE T NAME(open_fraction)(u64 word) {
-  T fraction = NAME(fraction)(word);
-  if (fraction >= K(0.5)) return fraction;
+  T coarse = NAME(fraction)(word);
+  if (coarse >= K(0.5)) return coarse;
   return ((T)(u32)(word >> 32) + (T)(u32)word * K(2.3283064365386963e-10) + K(1e-10)) *
          K(2.3283064365386963e-10);
 }

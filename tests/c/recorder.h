@@ -1,0 +1,14 @@
+/* A driver that runs nothing and shows what it is asked to compile. Its memory is the host's. */
+#pragma once
+
+#include "gpu/gpu.h"
+
+typedef struct recording {
+  void (*on_compile)(wk_scope *s, const char *source, const char *entry); /* may be NULL */
+  int compiled, loaded, unloaded, launched;
+} recording;
+
+extern recording recorded;
+
+/* A new device, with an empty kernel cache in memory. It lives as long as the process. */
+wk_device *recorder_open(wk_scope *s, const wk_text *prelude, bool has_float64);
