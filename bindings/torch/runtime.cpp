@@ -4,9 +4,13 @@
 namespace wick {
 namespace {
 
-wk_device *numbered(int64_t index) {
+c10::DeviceIndex checked(int64_t index) {
   TORCH_CHECK(index == static_cast<c10::DeviceIndex>(index), "wick: there is no device ", index);
-  return device_at(static_cast<c10::DeviceIndex>(index));
+  return static_cast<c10::DeviceIndex>(index);
+}
+
+wk_device *numbered(int64_t index) {
+return device_at(checked(index));
 }
 
 } // namespace
@@ -21,12 +25,14 @@ TORCH_LIBRARY(_wick, library) {
   library.def("manual_seed_all",
               [](int64_t seed) { manual_seed_all(static_cast<uint64_t>(seed)); });
   library.def("default_generator", [](int64_t index) {
-    return default_generator(static_cast<c10::DeviceIndex>(wk_device_index(numbered(index))));
+    return default_generator(checked(index));
   });
   library.def("memory_bytes", [](int64_t index, int64_t figure) {
     return static_cast<int64_t>(
         wk_memory_bytes(numbered(index), static_cast<wk_memory_figure>(figure)));
   });
+  library.def("synchronize", [](int64_t index) { synchronize(checked(index)); });
+  library.def("empty_cache", [](int64_t index) { wk_memory_empty_cache(numbered(index)); });
   library.def("reset_peaks", [](int64_t index) { wk_memory_reset_peaks(numbered(index)); });
   library.def("set_memory_limit", [](int64_t index, int64_t limit_bytes) {
     wk_memory_set_limit(numbered(index), static_cast<size_t>(limit_bytes));

@@ -72,7 +72,7 @@ def get_driver_name(device: _Device = None) -> str:
 
 def synchronize(device: _Device = None) -> None:
     """Waits for all work, and raises any error that it met."""
-    torch.accelerator.synchronize(_index(device))
+    _ops.synchronize(_index(device))
 
 
 def _generator(device: _Device) -> torch.Generator:
@@ -146,7 +146,8 @@ def reset_peak_memory_stats(device: _Device = None) -> None:
 
 def empty_cache() -> None:
     """Gives the memory that is kept for reuse back to the driver."""
-    torch.accelerator.empty_cache()
+    if is_initialized():
+        _ops.empty_cache(_index(None))
 
 
 def set_per_process_memory_fraction(fraction: float, device: _Device = None) -> None:
@@ -159,6 +160,10 @@ def set_per_process_memory_fraction(fraction: float, device: _Device = None) -> 
 def get_amp_supported_dtype() -> list[torch.dtype]:
     """PyTorch asks for this even to turn autocast off, as rotary embeddings do."""
     return [torch.float16, torch.bfloat16]
+
+
+def _lazy_init() -> None:
+    """Devices open by themselves, but without this `torch.accelerator` 2.11 never waits."""
 
 
 def _is_in_bad_fork() -> bool:

@@ -50,6 +50,12 @@ def test_a_read_reports_a_bad_index_once():
     assert x.tolist() == [1, 1, 1]
 
 
+def test_the_accelerator_api_waits_too():
+    with pytest.raises(IndexError, match="index 3"):
+        ones(3)[torch.tensor([3])]
+        torch.accelerator.synchronize()
+
+
 def test_a_bad_index_among_many_indices():
     good, bad = torch.tensor([0, 1]), torch.tensor([0, 2])
     with pytest.raises(IndexError, match="index 2"):
