@@ -6,9 +6,8 @@ import time
 
 import huggingface_hub
 import torch
-import transformers as hf
-
 import torch_wick  # noqa: F401
+import transformers as hf
 
 
 class TimedStreamer(hf.TextStreamer):

@@ -10,7 +10,6 @@ os.environ.setdefault("POCL_WORK_GROUP_SPECIALIZATION", "0")  # or PoCL compiles
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # workers share the cores
 
 import torch
-
 import torch_wick  # noqa: F401
 
 pytest.register_assert_rewrite("support")

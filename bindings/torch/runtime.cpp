@@ -10,7 +10,7 @@ c10::DeviceIndex checked(int64_t index) {
 }
 
 wk_device *numbered(int64_t index) {
-return device_at(checked(index));
+  return device_at(checked(index));
 }
 
 } // namespace
@@ -24,9 +24,7 @@ TORCH_LIBRARY(_wick, library) {
               [](int64_t index) { return std::string(wk_device_name(numbered(index))); });
   library.def("manual_seed_all",
               [](int64_t seed) { manual_seed_all(static_cast<uint64_t>(seed)); });
-  library.def("default_generator", [](int64_t index) {
-    return default_generator(checked(index));
-  });
+  library.def("default_generator", [](int64_t index) { return default_generator(checked(index)); });
   library.def("memory_bytes", [](int64_t index, int64_t figure) {
     return static_cast<int64_t>(
         wk_memory_bytes(numbered(index), static_cast<wk_memory_figure>(figure)));

@@ -22,6 +22,11 @@ void *wk_library_open(const char *const *names) {
   return library;
 }
 
+void *wk_library_providing(const char *symbol) {
+  void *program = dlopen(NULL, RTLD_NOW);
+  return program && dlsym(program, symbol) ? program : NULL;
+}
+
 const char *wk_library_bind(void *library, const char *const *symbols, int count, void *functions) {
   for (int i = 0; i < count; i++) {
     void *address = dlsym(library, symbols[i]);

@@ -11,5 +11,8 @@
 /* The first of the NULL-terminated `names` that opens, or NULL. A name may be a glob pattern. */
 void *wk_library_open(const char *const *names);
 
+/* The running program, if something that it has loaded exports `symbol` to all. Else NULL. */
+void *wk_library_providing(const char *symbol);
+
 /* Fills `functions`, a struct of `count` function pointers. Returns a missing symbol, or NULL. */
 const char *wk_library_bind(void *library, const char *const *symbols, int count, void *functions);

@@ -36,7 +36,7 @@ static wk_shape joined_shape(wk_scope *s, wk_tensors tensors, const wk_tensor *f
 /* Joins tensors along an existing dimension, in their common dtype. */
 WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
   if (tensors.count == 0) return wk_fail(s, WK_ERROR_VALUE, "expected at least one tensor");
-const wk_tensor *first = tensors.values[0];
+  const wk_tensor *first = tensors.values[0];
   bool channels_last = true;
   for (int i = 0; i < tensors.count; i++) {
     if (is_skipped(first)) first = tensors.values[i];

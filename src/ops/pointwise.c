@@ -128,7 +128,7 @@ WK_OP(pow, "pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar pow_.Tensor pow_.Scal
     if (power >= 0) return wk_map_result(s, &terms, power);
   }
   if (self->is_number && exponent->device) exponent = wk_prim_packed(s, exponent, exponent->dtype);
- return wk_pointwise(s, WK_F_pow, WK_TENSORS(self, exponent));
+  return wk_pointwise(s, WK_F_pow, WK_TENSORS(self, exponent));
 }
 
 static int bound_term(wk_scope *s, wk_terms *terms, wk_tensor *bound, wk_dtype dtype) {

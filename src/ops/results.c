@@ -103,8 +103,8 @@ wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs) {
 }
 
 wk_tensor *wk_result_from(wk_scope *s, wk_tensor *self, wk_format format) {
- if (s->target == self) return self;
- if (format == WK_FORMAT_CONTIGUOUS) return wk_prim_clone(s, self, self->dtype);
+  if (s->target == self) return self;
+  if (format == WK_FORMAT_CONTIGUOUS) return wk_prim_clone(s, self, self->dtype);
   wk_tensor *copy = wk_new_like(s, self, self->device, self->dtype);
   wk_prim_copy(s, copy, self);
   return copy;

@@ -89,9 +89,9 @@ static void complete(wk_scope *s, const wk_row *row, wk_value *values, wk_device
   for (int i = 0; i < row->argument_count && wk_ok(s); i++) {
     const wk_argument *argument = &row->arguments[i];
     if (argument->kind == WK_KIND_DTYPE && out) {
- if (!values[i].dtype) values[i].dtype = out->dtype;
- wk_check_dtype(s, out, "out", values[i].dtype);
-}
+      if (!values[i].dtype) values[i].dtype = out->dtype;
+      wk_check_dtype(s, out, "out", values[i].dtype);
+    }
     if (argument->kind == WK_KIND_TENSOR && argument->demand == WK_DEMAND_MEMORY &&
         values[i].tensor)
       values[i].tensor = wk_place(s, values[i].tensor, device);

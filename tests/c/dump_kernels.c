@@ -15,11 +15,13 @@ enum { NO_NVRTC = 77, NEWEST_CUDA = 15 };
 
 static const char *folder;
 
-static void save(wk_scope *s, const char *entry, const char *suffix, const void *data, size_t size_bytes) {
+static void save(wk_scope *s, const char *entry, const char *suffix, const void *data,
+                 size_t size_bytes) {
   char path[4096];
   snprintf(path, sizeof path, "%s/%03d-%s.%s", folder, recorded.compiled, entry, suffix);
   FILE *file = fopen(path, "wb");
-  if (!file || fwrite(data, size_bytes, 1, file) != 1) wk_fail(s, WK_ERROR_FILE, "cannot write %s", path);
+  if (!file || fwrite(data, size_bytes, 1, file) != 1)
+    wk_fail(s, WK_ERROR_FILE, "cannot write %s", path);
   if (file) fclose(file);
 }
 
@@ -43,7 +45,7 @@ static void map_every_formula(wk_scope *s, wk_device *device) {
       {WK_COMPLEX64, WK_COMPLEX128, WK_COMPLEX64, WK_COMPLEX64},
   };
   for (wk_formula formula = 0; formula < WK_FORMULA_COUNT; formula++) {
-    for (wk_class class = 0; class < WK_CLASS_COUNT; class++) {
+    for (wk_class class = 0; class < WK_CLASS_COUNT; class ++) {
       if (!wk_formulas[formula].text[class]) continue;
       wk_dtype dtype = dtypes[class][formula % 4];
       if (!wk_device_has_dtype(device, dtype)) dtype = dtypes[class][0];
@@ -64,7 +66,8 @@ int main(int argc, char **argv) {
   wk_scope *s = wk_scope_open();
   if (!metal && !wk_nvrtc_start(s, NEWEST_CUDA)) return NO_NVRTC;
 
-  wk_device *device = recorder_open(s, metal ? &wk_text_metal_prelude : &wk_text_cuda_prelude, !metal);
+  wk_device *device =
+      recorder_open(s, metal ? &wk_text_metal_prelude : &wk_text_cuda_prelude, !metal);
   for (const workload *work = workloads; work->name; work++)
     if (wk_device_has_dtype(device, work->dtype)) work->run(s, device, work->dtype, work->sizes);
   map_every_formula(s, device);

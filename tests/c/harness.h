@@ -28,7 +28,8 @@ static inline int close_scope(void **state) {
 /* Expects a failure whose message holds `text`, and clears it. */
 static inline void expect_failure(wk_scope *s, wk_status status, const char *text) {
   assert_int_equal(wk_scope_status(s), status);
-  if (!strstr(wk_scope_message(s), text)) fail_msg("\"%s\" lacks \"%s\"", wk_scope_message(s), text);
+  if (!strstr(wk_scope_message(s), text))
+    fail_msg("\"%s\" lacks \"%s\"", wk_scope_message(s), text);
   wk_scope_clear(s);
 }
 

@@ -25,17 +25,20 @@ static void release(wk_context *context, wk_buffer *buffer) {
   free(buffer->memory);
 }
 
-static void upload(wk_scope *s, wk_context *context, wk_buffer *to, size_t offset_bytes, const void *data, size_t size_bytes) {
+static void upload(wk_scope *s, wk_context *context, wk_buffer *to, size_t offset_bytes,
+                   const void *data, size_t size_bytes) {
   (void)s, (void)context;
   memcpy((char *)to->memory + offset_bytes, data, size_bytes);
 }
 
-static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t offset_bytes, void *data, size_t size_bytes) {
+static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t offset_bytes,
+                     void *data, size_t size_bytes) {
   (void)s, (void)context;
   memcpy(data, (char *)from->memory + offset_bytes, size_bytes);
 }
 
-static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, const char *entry, wk_bytes *binary) {
+static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                          wk_bytes *binary) {
   (void)context;
   recorded.compiled++;
   if (recorded.on_compile)
@@ -68,7 +71,9 @@ static void wait_for_nothing(wk_scope *s, wk_context *context) {
 }
 
 wk_device *recorder_open(wk_scope *s, const wk_text *prelude, bool has_float64) {
-  static wk_driver driver = {"recorder", NULL, NULL, open_device, alloc, release, upload, download, compile, load, unload, launch, wait_for_nothing};
+  static wk_driver driver = {"recorder",      NULL,     NULL,    open_device, alloc,  release,
+                             upload,          download, compile, load,        unload, launch,
+                             wait_for_nothing};
   static wk_device *volatile opened[16]; /* so that they do not count as leaks */
   static int count;
   driver.prelude = prelude;

@@ -6,7 +6,9 @@
 static void a_call_by_name_takes_defaults(void **state) {
   wk_scope *s = *state;
   const wk_op *op = wk_op_find("add_.Tensor");
-  wk_value arguments[] = {{.tensor = counting(s, cpu_device(s), 3)}, {.tensor = wk_tensor_number(s, wk_scalar_float(0.5))}, {.integer = 0}};
+  wk_value arguments[] = {{.tensor = counting(s, cpu_device(s), 3)},
+                          {.tensor = wk_tensor_number(s, wk_scalar_float(0.5))},
+                          {.integer = 0}};
   assert_string_equal(wk_op_argument_default(op, 2, &arguments[2]), "1");
   assert_null(wk_op_argument_default(op, 0, NULL));
   wk_tensor *result = NULL;
@@ -33,7 +35,8 @@ static uint64_t next_random(void) {
   return seed >> 33;
 }
 
-#define ONE_OF(...) ((const int64_t[]){__VA_ARGS__})[next_random() % (sizeof((int64_t[]){__VA_ARGS__}) / 8)]
+#define ONE_OF(...)                                                                                \
+  ((const int64_t[]){__VA_ARGS__})[next_random() % (sizeof((int64_t[]){__VA_ARGS__}) / 8)]
 
 static int64_t odd_integer(void) {
   return ONE_OF(0, 0, 0, 1, 1, 1, 2, 2, 3, -1, -1, -2, 17, INT64_MAX, INT64_MIN);
@@ -61,7 +64,8 @@ static wk_value odd_value(wk_scope *s, wk_kind kind, wk_dtype usual, room *lists
   double real = reals[next_random() % 8];
   for (int i = 0; i < count; i++) {
     lists->integers[i] = odd_integer();
-    lists->tensors[i] = kind == WK_KIND_TENSORS || kind == WK_KIND_INDICES ? odd_tensor(s, usual) : NULL;
+    lists->tensors[i] =
+        kind == WK_KIND_TENSORS || kind == WK_KIND_INDICES ? odd_tensor(s, usual) : NULL;
   }
   switch (kind) {
   case WK_KIND_TENSOR:
@@ -70,7 +74,9 @@ static wk_value odd_value(wk_scope *s, wk_kind kind, wk_dtype usual, room *lists
   case WK_KIND_INDICES:
     return (wk_value){.tensors = {lists->tensors, count}};
   case WK_KIND_SCALAR:
-    return (wk_value){.scalar = count > 1 ? wk_scalar_int(odd_integer()) : count ? wk_scalar_float(real) : WK_NO_SCALAR};
+    return (wk_value){.scalar = count > 1 ? wk_scalar_int(odd_integer())
+                                : count   ? wk_scalar_float(real)
+                                          : WK_NO_SCALAR};
   case WK_KIND_INT:
     return (wk_value){.integer = odd_integer()};
   case WK_KIND_FLOAT:

@@ -87,7 +87,8 @@ static void growing_sizes_leave_a_bounded_cache(void **state) {
   for (size_t size = 1; size <= 128; size++)
     wk_buffer_release(wk_buffer_create(s, cpu_device(s), size * mebibyte));
   /* Keeping one buffer of each class would come to over 2,800 MiB. */
-  assert_in_range(wk_memory_bytes(cpu_device(s), WK_MEMORY_PEAK_RESERVED), 128 * mebibyte, 700 * mebibyte);
+  assert_in_range(wk_memory_bytes(cpu_device(s), WK_MEMORY_PEAK_RESERVED), 128 * mebibyte,
+                  700 * mebibyte);
   wk_memory_empty_cache(cpu_device(s));
 }
 
@@ -127,9 +128,12 @@ static void threads_and_forks_share_the_pool(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      SCOPED(the_first_error_wins_and_can_be_cleared), SCOPED(frames_free_all_but_what_is_kept),
-      SCOPED(a_retained_tensor_outlives_its_scope),    SCOPED(bad_descriptions_are_refused),
-      SCOPED(memory_is_reused_and_limited),            SCOPED(growing_sizes_leave_a_bounded_cache),
+      SCOPED(the_first_error_wins_and_can_be_cleared),
+      SCOPED(frames_free_all_but_what_is_kept),
+      SCOPED(a_retained_tensor_outlives_its_scope),
+      SCOPED(bad_descriptions_are_refused),
+      SCOPED(memory_is_reused_and_limited),
+      SCOPED(growing_sizes_leave_a_bounded_cache),
       SCOPED(threads_and_forks_share_the_pool),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

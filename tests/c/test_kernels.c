@@ -1,5 +1,6 @@
 /* The workloads on the device that WICK_DEVICE names, against the cpu backend. Run under Oclgrind
- * this checks the kernels for races, and under the sanitizers it checks both backends' host code. */
+ * this checks the kernels for races, and under the sanitizers it checks both backends' host code.
+ */
 #include "harness.h"
 #include "workload.h"
 
@@ -12,19 +13,29 @@ static void matches_the_cpu(void **state) {
   actual = wk_to_copy(s, actual, WK_COMPLEX128, cpu, false, WK_FORMAT_NONE);
 
   wk_dtype dtype = wk_tensor_dtype(expected);
-  double tolerance = dtype == WK_BFLOAT16 ? 8e-3 : dtype == WK_FLOAT16 ? 1e-3 : dtype < WK_FLOAT16 ? 0 : 1e-5;
+  double tolerance = dtype == WK_BFLOAT16  ? 8e-3
+                     : dtype == WK_FLOAT16 ? 1e-3
+                     : dtype < WK_FLOAT16  ? 0
+                                           : 1e-5;
   wk_tensor *errors = wk_abs(s, wk_add(s, actual, expected, wk_scalar_int(-1)));
   double error = wk_tensor_item(s, wk_amax(s, errors, WK_NO_DIMS, false)).real;
   double size = wk_tensor_item(s, wk_amax(s, wk_abs(s, actual), WK_NO_DIMS, false)).real;
   if (!wk_ok(s)) fail_msg("%s", wk_scope_message(s));
   wk_scope_close(s);
-  if (!(size > 0 && error <= tolerance * size)) fail_msg("off by %g, in values up to %g", error, size);
+  if (!(size > 0 && error <= tolerance * size))
+    fail_msg("off by %g, in values up to %g", error, size);
 }
 
-int main(void) {
+/* An argument is a pattern that picks workloads by name. */
+int main(int argc, char **argv) {
+  if (argc > 1) cmocka_set_test_filter(argv[1]);
+  wk_scope *s = wk_scope_open();
+  print_message("on %s\n", wk_device_name(wk_device_get(s, NULL, 0)));
+  wk_scope_close(s);
   struct CMUnitTest tests[128];
   size_t count = 0;
   for (const workload *work = workloads; work->name && count < 128; work++)
-    tests[count++] = (struct CMUnitTest){work->name, matches_the_cpu, .initial_state = (void *)work};
+    tests[count++] =
+        (struct CMUnitTest){work->name, matches_the_cpu, .initial_state = (void *)work};
   return _cmocka_run_group_tests("kernels", tests, count, NULL, NULL);
 }

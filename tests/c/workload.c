@@ -1,14 +1,16 @@
 #include "workload.h"
 
 #define ONE wk_scalar_int(1)
-#define WORKLOAD(name) static wk_tensor *name(wk_scope *s, wk_device *device, wk_dtype dtype, const int64_t *n)
+#define WORKLOAD(name)                                                                             \
+  static wk_tensor *name(wk_scope *s, wk_device *device, wk_dtype dtype, const int64_t *n)
 
 static wk_tensor *convert(wk_scope *s, wk_tensor *x, wk_device *device, wk_dtype dtype) {
   return wk_to_copy(s, x, dtype, device, false, WK_FORMAT_NONE);
 }
 
 /* Whole numbers from 0 to `limit` less 1, so that sums are exact in any order. */
-static wk_tensor *numbers(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes, int64_t limit) {
+static wk_tensor *numbers(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes,
+                          int64_t limit) {
   wk_generator *generator = wk_generator_create(s, (uint64_t)(sizes.values[0] + limit));
   wk_tensor *x = wk_empty(s, sizes, WK_INT64, wk_device_get(s, "cpu", 0), WK_FORMAT_NONE);
   wk_random_(s, x, 0, wk_scalar_int(limit), generator);
@@ -22,7 +24,8 @@ WORKLOAD(mapping) {
 }
 
 WORKLOAD(summing) {
-  return wk_sum(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3), WK_DIMS(n[2]), false, WK_DTYPE_NONE);
+  return wk_sum(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3), WK_DIMS(n[2]), false,
+                WK_DTYPE_NONE);
 }
 
 WORKLOAD(selecting) {
@@ -51,7 +54,8 @@ WORKLOAD(indexing) {
   wk_tensor *table = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3);
   wk_tensors rows = WK_TENSORS(numbers(s, device, WK_INT64, WK_DIMS(20), n[0]));
   wk_tensor *picked = wk_index_tensor(s, table, rows);
-  table = wk_index_put(s, table, WK_TENSORS(numbers(s, device, WK_INT32, WK_DIMS(1), n[0])), wk_select(s, picked, 0, 0), false, false);
+  table = wk_index_put(s, table, WK_TENSORS(numbers(s, device, WK_INT32, WK_DIMS(1), n[0])),
+                       wk_select(s, picked, 0, 0), false, false);
   return wk_index_put(s, table, rows, picked, true, false);
 }
 
@@ -75,7 +79,8 @@ WORKLOAD(attending) {
 WORKLOAD(drawing) {
   wk_generator *generator = wk_generator_create(s, 11);
   wk_tensor *x = wk_empty(s, WK_DIMS(n[0]), dtype, device, WK_FORMAT_NONE);
-  x = n[1] ? wk_random_(s, x, -9, wk_scalar_int(n[1]), generator) : wk_normal_(s, x, 0, 1, generator);
+  x = n[1] ? wk_random_(s, x, -9, wk_scalar_int(n[1]), generator)
+           : wk_normal_(s, x, 0, 1, generator);
   wk_generator_destroy(generator);
   return x;
 }
@@ -85,7 +90,12 @@ WORKLOAD(searching) {
   return wk_isin(s, numbers(s, device, dtype, WK_DIMS(n[0]), 60), set, false, false);
 }
 
-#define ROW(run, dtype, ...) {#run " " #dtype " " #__VA_ARGS__, run, WK_##dtype, {__VA_ARGS__}}
+#define ROW(run, dtype, ...)                                                                       \
+  {                                                                                                \
+#run " " #dtype " " #__VA_ARGS__, run, WK_##dtype, {                                           \
+      __VA_ARGS__                                                                                  \
+    }                                                                                              \
+  }
 
 const workload workloads[] = {
     ROW(mapping, INT8, 5, 7),

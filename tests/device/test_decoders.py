@@ -6,7 +6,6 @@ import os
 import pytest
 import torch
 import transformers as hf
-
 from support import name_of
 
 STEPS = 16
@@ -20,8 +19,7 @@ QUIRKS = {
     "gpt_neo": dict(attention_types=[[["global", "local"], 1]]),
     "qwen3_moe": dict(num_experts=4, num_experts_per_tok=2, moe_intermediate_size=32),
 }
-KIN = """qwen2 qwen3 gemma gemma2 gemma3_text phi phi3 gpt_neox opt falcon bloom gptj gpt_neo olmo2
-    starcoder2 stablelm cohere granite gpt_bigcode mpt smollm3 codegen mixtral qwen3_moe""".split()
+KIN = ["qwen2", "qwen3", "gemma", "gemma2", "gemma3_text", "phi", "phi3", "gpt_neox", "opt", "falcon", "bloom", "gptj", "gpt_neo", "olmo2", "starcoder2", "stablelm", "cohere", "granite", "gpt_bigcode", "mpt", "smollm3", "codegen", "mixtral", "qwen3_moe"]
 
 
 def tiny_config(kind):
@@ -36,7 +34,9 @@ def tiny_config(kind):
         initializer_range=0.15,  # large enough that a wrong cache entry moves the logits
     )
     settings = {k: v for k, v in (settings | QUIRKS.get(kind, {})).items() if v is not None}
-    return hf.AutoConfig.for_model(kind, **settings, pad_token_id=0, bos_token_id=1, eos_token_id=None)
+    return hf.AutoConfig.for_model(
+        kind, **settings, pad_token_id=0, bos_token_id=1, eos_token_id=None
+    )
 
 
 def tiny_model(kind, dtype=torch.float32, **options):

@@ -6,12 +6,11 @@ import zlib
 
 import pytest
 import torch
-from torch.utils._pytree import tree_leaves, tree_map
-
 from support import DTYPES, name_of
 from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
 from support.samples import DEVICE, SAMPLES
 from support.table import ROWS
+from torch.utils._pytree import tree_leaves, tree_map
 
 # The strides of these depend on which of its own kernels PyTorch's CPU picks.
 STRIDES_ARE_OPEN = {"scaled_dot_product_attention", "roll", "nonzero", "linear", "conj_physical"}
@@ -32,7 +31,9 @@ def fits_schema(sample, schema):
         return False
     if any(argument.is_out for argument in schema.arguments):
         sample = {name: value for name, value in sample.items() if value is not DEVICE}
-        sample = sample if "dtype" in arguments else {n: v for n, v in sample.items() if v is not None}
+        sample = (
+            sample if "dtype" in arguments else {n: v for n, v in sample.items() if v is not None}
+        )
     return all(name in arguments and fits(arguments[name], value) for name, value in sample.items())
 
 
@@ -97,7 +98,9 @@ def lacks_dtype(error):
 
 def pytorch_lacks(row, dtype):
     pairs = itertools.product(SAMPLES[row], ROWS[row])
-    sample, overload = next((s, o) for s, o in pairs if o.form != "out" and fits_schema(s, o.schema))
+    sample, overload = next(
+        (s, o) for s, o in pairs if o.form != "out" and fits_schema(s, o.schema)
+    )
     error = Attempt(overload, sample, dtype, "contiguous", "cpu").error
     return error is not None and lacks_dtype(error)
 
@@ -115,7 +118,9 @@ def compare(overload, sample, dtype, layout, out_like):
     if expected.error:
         assert actual.error, f"{context}: PyTorch raises {expected.error!r}"
         is_index_error = isinstance(expected.error, IndexError)
-        assert isinstance(actual.error, IndexError) == is_index_error, f"{context}: {actual.error!r} for {expected.error!r}"
+        assert isinstance(actual.error, IndexError) == is_index_error, (
+            f"{context}: {actual.error!r} for {expected.error!r}"
+        )
         return False
     assert not actual.error, f"{context}: {actual.error!r}"
 

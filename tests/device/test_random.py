@@ -5,7 +5,6 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-
 from support import DTYPES, FLOATS, dtype_params
 from support.layouts import LAYOUTS, lay_out
 
@@ -32,7 +31,12 @@ def assert_distribution(x, cdf):
 def philox(counter, key):
     for _ in range(10):
         first, second = 0xD2511F53 * counter[0], 0xCD9E8D57 * counter[2]
-        counter = [second >> 32 ^ counter[1] ^ key[0], second, first >> 32 ^ counter[3] ^ key[1], first]
+        counter = [
+            second >> 32 ^ counter[1] ^ key[0],
+            second,
+            first >> 32 ^ counter[3] ^ key[1],
+            first,
+        ]
         counter = [word % 2**32 for word in counter]
         key = [(key[0] + 0x9E3779B9) % 2**32, (key[1] + 0xBB67AE85) % 2**32]
     return counter

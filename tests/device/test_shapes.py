@@ -6,10 +6,9 @@ The reference is PyTorch's CPU in float64.
 import pytest
 import torch
 import torch.nn.functional as F
-from torch.utils._pytree import tree_leaves, tree_map_only
-
 from support import FLOATS, dtype_params
 from support.layouts import assert_matches
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS, quick=[torch.bfloat16]))
 
@@ -27,7 +26,9 @@ def check(function, *arguments, slack=1):
     expected = function(*tree_map_only(torch.Tensor, widen, arguments))
     actual = function(*tree_map_only(torch.Tensor, lambda x: x.to("wick"), arguments))
     for got, wanted in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
-        assert_matches(got, wanted.to(got.dtype) if wanted.is_floating_point() else wanted, slack=slack)
+        assert_matches(
+            got, wanted.to(got.dtype) if wanted.is_floating_point() else wanted, slack=slack
+        )
 
 
 @floats
@@ -78,7 +79,9 @@ def test_scans(shape):
     check(lambda x: x.cumsum(1), randn(*shape).abs())
 
 
-@pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.bfloat16, torch.int64, torch.int8]))
+@pytest.mark.parametrize(
+    "dtype", dtype_params([torch.float32, torch.bfloat16, torch.int64, torch.int8])
+)
 @pytest.mark.parametrize("shape", [(700, 3), (9, 100), (3, 1024), (3, 1025), (2, 49_152)])
 def test_sorts_are_stable(dtype, shape):
     x = randn(*shape, scale=20).round().to(dtype)
@@ -103,7 +106,15 @@ def test_layer_norm_of_a_large_mean():
 )
 @pytest.mark.parametrize(
     ("m", "k", "n"),
-    [(1, 576, 200), (1, 8192, 5), (3, 1031, 67), (7, 64, 72), (130, 300, 70), (300, 520, 600), (40, 9, 1)],
+    [
+        (1, 576, 200),
+        (1, 8192, 5),
+        (3, 1031, 67),
+        (7, 64, 72),
+        (130, 300, 70),
+        (300, 520, 600),
+        (40, 9, 1),
+    ],
 )
 def test_products(dtype, m, k, n):
     scale = 3 if dtype == torch.int64 else k**-0.25
@@ -120,7 +131,13 @@ def test_products(dtype, m, k, n):
 @floats
 @pytest.mark.parametrize(
     ("heads", "key_heads", "queries", "keys", "depth"),
-    [(4, 4, 1, 300, 64), (8, 2, 1, 2500, 128), (6, 2, 150, 150, 64), (2, 1, 9, 140, 70), (1, 1, 2, 5, 1100)],
+    [
+        (4, 4, 1, 300, 64),
+        (8, 2, 1, 2500, 128),
+        (6, 2, 150, 150, 64),
+        (2, 1, 9, 140, 70),
+        (1, 1, 2, 5, 1100),
+    ],
 )
 def test_attention(dtype, heads, key_heads, queries, keys, depth):
     q = randn(2, queries, heads, depth, dtype=dtype).transpose(1, 2)

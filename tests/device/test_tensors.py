@@ -7,7 +7,6 @@ import threading
 
 import pytest
 import torch
-
 from support import DRIVER, DTYPES, dtype_params, name_of
 from support.layouts import LAYOUTS, T, assert_matches, lay_out
 
@@ -71,12 +70,16 @@ def test_transfers_between_any_layouts(dtype):
             x = lay_out(values, source, here)[0]
             view, base = lay_out(torch.zeros_like(values), target, there)
             view.copy_(x)
-            assert torch.equal(base.cpu(), lay_out(lay_out(values, source, "cpu")[0], target, "cpu")[1])
+            assert torch.equal(
+                base.cpu(), lay_out(lay_out(values, source, "cpu")[0], target, "cpu")[1]
+            )
 
 
 def test_a_transfer_converts_and_is_done_with_its_source():
     parts = [torch.full((257,), i / 2).double().to("wick", torch.half, True) for i in range(32)]
-    assert torch.stack(parts).to("cpu", torch.float64, True)[:, -1].tolist() == [i / 2 for i in range(32)]
+    assert torch.stack(parts).to("cpu", torch.float64, True)[:, -1].tolist() == [
+        i / 2 for i in range(32)
+    ]
     assert torch.ones(3).pin_memory().is_pinned()
 
 

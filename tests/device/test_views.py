@@ -5,7 +5,6 @@ import itertools
 
 import pytest
 import torch
-
 from support.layouts import LAYOUTS, lay_out, significant_strides
 from support.table import c_function
 
@@ -57,12 +56,17 @@ RESHAPES = [[24], [-1, 4], [6, 2, 2], [2, 1, 12], [4, 3, 2], [5, -1], [-1, -1], 
 CASES = [
     *(("view", (sizes,), (sizes,)) for sizes in RESHAPES),
     *(("reshape", (sizes,), (sizes,)) for sizes in RESHAPES),
-    *(("expand", (s,), (s, False)) for s in ([5, -1, 3, 2, 4], [2, 3, 1, 4], [3, 3, 1, 4], [0], [])),
+    *(
+        ("expand", (s,), (s, False))
+        for s in ([5, -1, 3, 2, 4], [2, 3, 1, 4], [3, 3, 1, 4], [0], [])
+    ),
     *(("permute", (order,), (order,)) for order in ([3, 0, -2, 1], [0, 0, 1, 2], [1, 0], [])),
     *(("transpose", pair, pair) for pair in [(0, -1), (1, 1), (0, 4)]),
     *(
         ("slice", (dim, start, end, step), (dim, maybe(start), maybe(end), step))
-        for dim, start, end, step in itertools.product([1], [None, -2, 9], [None, 1, 2**63 - 1], [0, 1, 2])
+        for dim, start, end, step in itertools.product(
+            [1], [None, -2, 9], [None, 1, 2**63 - 1], [0, 1, 2]
+        )
     ),
     *(("select", pair, pair) for pair in [(1, 2), (-1, -4), (0, 2), (5, 0)]),
     *(("squeeze", (dims,), (dims,)) for dims in ([2], [0, -2], [], [4])),
@@ -76,8 +80,12 @@ CASES = [
 def test_views_match_pytorch(scope, shape, layout):
     x, base = lay_out(torch.arange(torch.Size(shape).numel()).view(shape), layout, "cpu")
     device = call("device_get", scope, P(), c.c_int(0))
-    whole = call("tensor_from_host", scope, device, c.c_int(INT64), [base.numel()], P(base.data_ptr()))
-    ours = call("as_strided", scope, whole, list(x.shape), list(x.stride()), maybe(x.storage_offset()))
+    whole = call(
+        "tensor_from_host", scope, device, c.c_int(INT64), [base.numel()], P(base.data_ptr())
+    )
+    ours = call(
+        "as_strided", scope, whole, list(x.shape), list(x.stride()), maybe(x.storage_offset())
+    )
 
     for name, arguments, c_arguments in CASES:
         context = f"{name}{arguments}"

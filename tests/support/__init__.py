@@ -26,9 +26,11 @@ def dtype_params(dtypes, quick=(torch.float32,)):
     return [pytest.param(d, id=name_of(d), marks=() if d in quick else slow) for d in dtypes]
 
 
-def run(command, timeout=900, **settings):
+def run(command, timeout=400, **settings):
     """Runs a program with some settings changed. None removes one."""
-    environment = {key: value for key, value in (os.environ | settings).items() if value is not None}
+    environment = {
+        key: value for key, value in (os.environ | settings).items() if value is not None
+    }
     return subprocess.run(
         list(map(str, command)), env=environment, capture_output=True, text=True, timeout=timeout
     )

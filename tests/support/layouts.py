@@ -73,7 +73,9 @@ def lay_out(x, layout, device):
 
 
 def significant_strides(x):
-    return [stride for size, stride in zip(x.shape, x.stride(), strict=True) if size > 1 < x.numel()]
+    return [
+        stride for size, stride in zip(x.shape, x.stride(), strict=True) if size > 1 < x.numel()
+    ]
 
 
 # PyTorch's own for one rounding, with room for sums of a few dozen terms.

@@ -64,7 +64,10 @@ def products(left, right, batch=(), addend=False):
     sizes = [(3, 5, 4), (1, 16, 8), (5, 3, 1), (20, 7, 18), (3, 0, 4), (0, 3, 2)]
     samples = []
     for m, k, n in sizes:
-        factors = {left: T((*batch, m, k), low=-2, high=2), right: T((*batch, k, n), low=-2, high=2)}
+        factors = {
+            left: T((*batch, m, k), low=-2, high=2),
+            right: T((*batch, k, n), low=-2, high=2),
+        }
         if not addend:
             samples.append(factors)
             continue
@@ -115,10 +118,8 @@ INDEXINGS = [
     ((5,), [index((2,), 5), index((2,), 5)]),
 ]
 
-UNARY = """abs neg conj_physical sign floor ceil trunc round reciprocal sqrt rsqrt exp log tanh erf
-    sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_""".split()
-BINARY = """eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
-    maximum minimum mul div""".split()
+UNARY = ["abs", "neg", "conj_physical", "sign", "floor", "ceil", "trunc", "round", "reciprocal", "sqrt", "rsqrt", "exp", "log", "tanh", "erf", "sigmoid", "relu", "silu", "isnan", "isinf", "isposinf", "isneginf", "logical_not", "bitwise_not", "sin", "cos", "zero_"]
+BINARY = ["eq", "ne", "lt", "le", "gt", "ge", "logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor", "maximum", "minimum", "mul", "div"]
 FACTORY = [dict(size=size, dtype=None, device=DEVICE) for size in ([3, 4], [0, 2], [], [-1])]
 
 SAMPLES = {
@@ -127,9 +128,13 @@ SAMPLES = {
     **{row: binary() + binary(first={}, second={}, alpha=2) for row in ("add", "sub", "rsub")},
     **{row: division() for row in ("floor_divide", "fmod")},
     "remainder": [*division(), dict(self=7, other=T((4, 5), nonzero=True))],
-    "div_mode": [s for mode in (None, "floor", "trunc", "up") for s in division(rounding_mode=mode)],
+    "div_mode": [
+        s for mode in (None, "floor", "trunc", "up") for s in division(rounding_mode=mode)
+    ],
     "pow": [
-        *binary("exponent", dict(low=0.5), dict(low=-3), numbers=(2, 3, 0.5, -0.5, -1, -2, 0, 1, 5)),
+        *binary(
+            "exponent", dict(low=0.5), dict(low=-3), numbers=(2, 3, 0.5, -0.5, -1, -2, 0, 1, 5)
+        ),
         dict(self=2, exponent=T((4, 5), low=0)),
     ],
     "gelu": [dict(self=T(s), approximate=a) for s in SHAPES for a in ("none", "tanh", "exact")],
@@ -143,14 +148,21 @@ SAMPLES = {
     "clamp_max": binary("max"),
     "where": [
         dict(condition=mask(*c), self=T(a, special=True), other=T(b))
-        for c, a, b in [((3, 4), (3, 4), (4,)), ((3, 1), (), (2, 1, 4)), ((0,), (), ()), ((), (), ())]
+        for c, a, b in [
+            ((3, 4), (3, 4), (4,)),
+            ((3, 1), (), (2, 1, 4)),
+            ((0,), (), ()),
+            ((), (), ()),
+        ]
     ],
     "masked_fill": [
         dict(self=T(shape), mask=mask(*shape[-1:]), value=value)
         for shape in SHAPES
         for value in (1, -INF, T(()))
     ],
-    "copy_": [dict(self=T((3, 4)), src=T(shape, special=True)) for shape in [(3, 4), (4,), (), (5,)]],
+    "copy_": [
+        dict(self=T((3, 4)), src=T(shape, special=True)) for shape in [(3, 4), (4,), (), (5,)]
+    ],
     "to_copy": [
         *unary(),
         dict(self=T((3, 4), low=0), dtype=torch.int16),
@@ -196,7 +208,8 @@ SAMPLES = {
         row: [*over_dims(), *over_dims(False), dict(self=T((3, 4)), dim=[1], dtype=torch.float32)]
         for row in ("sum", "nansum", "mean")
     },
-    "prod": over_dims(False, values=[1, 2, 1, 1, 1, 1] * 10) + over_dims(False, low=-2, high=2)[1:3],
+    "prod": over_dims(False, values=[1, 2, 1, 1, 1, 1] * 10)
+    + over_dims(False, low=-2, high=2)[1:3],
     "logsumexp": [sample for sample in over_dims(False) if sample.get("dim")]
     + [dict(self=T((2, 2), values=[0, 1, 100, 100]), dim=[1])],
     "cumsum": along_dim() + along_dim(False, dtype=torch.float32)[:2],
@@ -268,7 +281,10 @@ SAMPLES = {
     ],
     "softmax": along_dim(half_to_float=False),
     "log_softmax": along_dim(half_to_float=False),
-    "safe_softmax": [*along_dim(), dict(self=T((2, 2), torch.float32, values=[-INF] * 3 + [1]), dim=1)],
+    "safe_softmax": [
+        *along_dim(),
+        dict(self=T((2, 2), torch.float32, values=[-INF] * 3 + [1]), dim=1),
+    ],
     "native_layer_norm": [
         dict(input=T(x), normalized_shape=list(n), weight=w and T(w), bias=b and T(b), eps=1e-5)
         for x, n, w, b in [
@@ -295,7 +311,6 @@ SAMPLES = {
 
 # Rows that have no values to compare, and where they are tested instead.
 ELSEWHERE = {
-    "test_random.py": "uniform_ normal_ normal exponential_ bernoulli_ random_ multinomial".split(),
-    "test_views.py": """view reshape expand permute transpose slice select squeeze unsqueeze
-        as_strided empty empty_strided""".split(),
+    "test_random.py": ["uniform_", "normal_", "normal", "exponential_", "bernoulli_", "random_", "multinomial"],
+    "test_views.py": ["view", "reshape", "expand", "permute", "transpose", "slice", "select", "squeeze", "unsqueeze", "as_strided", "empty", "empty_strided"],
 }

@@ -5,7 +5,6 @@ import itertools
 from dataclasses import dataclass
 
 import torch
-
 from torch_wick._glue import LIBRARY
 
 library = ctypes.CDLL(str(LIBRARY))

@@ -49,7 +49,9 @@ static int count(wk_scope *s, int *gpus) {
                                       "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
   static const char *const symbols[] = {WK_OPENCL_FUNCTIONS(WK_FUNCTION_SYMBOL)};
   if (device_count == 0) {
-    void *library = wk_library_open(names);
+    /* An implementation that is preloaded, as Oclgrind's is, stands in for the system's loader. */
+    void *library = wk_library_providing(symbols[0]);
+    if (!library) library = wk_library_open(names);
     const char *missing =
         library ? wk_library_bind(library, symbols, WK_COUNT(symbols), &cl) : names[0];
     if (missing) {

@@ -19,7 +19,8 @@ KERNEL void scan_kernel(ARGS(wk_scan_args), BUFFER(1, const IN, in), BUFFER(2, O
   in += args.rows.in + row * args.rows.length;
   out += args.rows.out + row * args.rows.length;
 
-  T carry = first && last && !args.totals_only ? carries[item - 1] : identity;
+  T carry = identity;
+  if (first && last && !args.totals_only) carry = carries[item - 1];
   for (i64 done = 0; done < args.chunk; done += TEAM * EACH) {
     i64 start = first + done + lane * EACH;
     T running[EACH];

@@ -66,7 +66,7 @@ typedef struct {
 #define LOAD_bf16(x) f32_of_bits((u32)(x) << 16)
 #define LOAD_f32(x) (x)
 #define LOAD_f64(x) (x)
-#define LOAD_c64(x) (x)
+#define LOAD_c64(x) make_c64((x).re, (x).im) /* a value, in no address space */
 #define LOAD_c128(x) (x)
 
 #define STORE(tag, x) PASTE(STORE_, tag)(x)

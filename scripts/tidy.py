@@ -1,0 +1,49 @@
+"""Runs clang-tidy on every C file that build/c compiles, and on the glue."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / "build/c"
+INCLUDES = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "src", BUILD / "generated")]
+
+
+def c_jobs() -> list[list[str]]:
+    """Only GCC has glibc's vector math, so the flags are given here and not read from the build."""
+    compiled = {
+        entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())
+    }
+    flags = [
+        "-std=c11",
+        "-fopenmp-simd",
+        "-D_GNU_SOURCE",
+        '-DWK_VERSION=""',
+        "-DWK_SIMD=wk_simd_baseline",
+    ]
+    return [[file, "--", *flags, *INCLUDES] for file in sorted(compiled) if str(BUILD) not in file]
+
+
+def glue_job() -> list[str]:
+    """As one unit, the way that it is compiled."""
+    unit = BUILD / "glue.cpp"
+    unit.write_text(
+        "".join(f'#include "{path}"\n' for path in sorted(ROOT.glob("bindings/torch/*.cpp")))
+    )
+    torch = Path(find_spec("torch").origin).parent
+    return [str(unit), "--", "-std=c++20", "-isystem", str(torch / "include"), *INCLUDES]
+
+
+def tidy(job: list[str]) -> bool:
+    result = subprocess.run(["clang-tidy", "--quiet", *job], capture_output=True, text=True)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+    return result.returncode == 0
+
+
+with ThreadPoolExecutor(os.cpu_count()) as pool:
+    sys.exit(0 if all(list(pool.map(tidy, [glue_job(), *c_jobs()]))) else 1)

@@ -1,0 +1,81 @@
+"""The installed package and command, and the demo, as a user meets them."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from support import ROOT, run, run_python
+from support.table import OVERLOADS
+from torch_wick._glue import LIBRARY
+
+WICK = Path(sys.executable).with_name("wick")
+DEMO = [sys.executable, ROOT / "examples/generate.py"]
+
+
+def test_importing_is_quiet_and_opens_no_device():
+    code = "import torch, torch_wick; torch.manual_seed(1); assert not torch.wick.is_initialized()"
+    result = run_python(code, WICK_DEVICE=None)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
+
+
+def test_a_missing_compiler_is_named(tmp_path):
+    result = run_python("import torch_wick", WICK_CACHE_DIR=str(tmp_path), CXX="no-such-compiler")
+    assert re.search(r"ImportError: .*C\+\+20 compiler.*'no-such-compiler'", result.stderr)
+
+
+@pytest.mark.parametrize(
+    ("setting", "reason"),
+    [("vulkan", "must be metal, cuda, opencl or cpu"), ("metal", "no metal driver")],
+)
+def test_a_driver_that_cannot_start_is_an_error(setting, reason):
+    code = "import torch, torch_wick; print(torch.wick.is_available()); torch.ones(1).to('wick')"
+    result = run_python(code, WICK_DEVICE=setting)
+    assert result.stdout == "False\n"
+    assert re.search(f"RuntimeError: wick: .*{reason}", result.stderr)
+    result = run([WICK, "devices"], WICK_DEVICE=setting)
+    assert result.returncode == 1 and reason in result.stderr
+
+
+def test_devices_lists_every_driver_and_marks_the_chosen_one():
+    result = run([WICK, "devices"], WICK_DEVICE="opencl")
+    assert result.returncode == 0
+    lines = re.findall(r"^([* ]) (\w+)", result.stdout, re.MULTILINE)
+    assert {driver for _, driver in lines} == {"metal", "cuda", "opencl", "cpu"}
+    assert {driver for mark, driver in lines if mark == "*"} == {"opencl"}
+
+
+def test_ops_lists_the_table():
+    lines = run([WICK, "ops"]).stdout.splitlines()
+    assert [line.split()[0] for line in lines] == [overload.name for overload in OVERLOADS]
+    assert "add.Tensor wk_add(self, other, alpha=1)" in [" ".join(line.split()) for line in lines]
+
+
+@pytest.mark.parametrize("arguments", [[], ["fly"], ["ops", "extra"]])
+def test_wrong_usage_exits_with_2(arguments):
+    result = run([WICK, *arguments])
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads an ELF file")
+def test_the_library_exports_exactly_its_headers():
+    headers = "".join(path.read_text() for path in LIBRARY.parents[1].glob("include/wick/*.h"))
+    declared = set(re.findall(r"^WK_API .*?(\w+)\(", headers, re.MULTILINE))
+    listing = run(["nm", "--dynamic", "--defined-only", LIBRARY]).stdout
+    assert {line.split()[-1] for line in listing.splitlines()} == declared
+
+
+@pytest.mark.skipif("HF_HUB_OFFLINE" in os.environ, reason="the model must be downloaded")
+def test_the_demo_streams_text():
+    result = run([*DEMO, "--prompt", "What is the capital of France?", "--tokens", "12"])
+    assert result.returncode == 0, result.stderr
+    assert "Paris" in result.stdout
+    assert re.search(r"[\d.]+ tokens a second on cpu", result.stdout)
+
+
+def test_without_a_network_the_demo_checks_a_tiny_model(tmp_path):
+    result = run(DEMO, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
+    assert result.returncode == 0, result.stderr
+    assert "no network" in result.stdout and "they match" in result.stdout

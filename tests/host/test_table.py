@@ -1,0 +1,63 @@
+"""Every row against PyTorch's own schemas."""
+
+import re
+
+import pytest
+import torch
+from support.samples import ELSEWHERE, SAMPLES
+from support.table import OVERLOADS, ROWS
+
+# Which of ATen's types each kind of argument may stand for.
+TYPES = {
+    "TENSOR": {"Tensor", "number", "float"},
+    "TENSORS": {"List[Tensor]"},
+    "INDICES": {"List[Optional[Tensor]]"},
+    "SCALAR": {"number", "int", "float"},
+    "INT": {"int"},
+    "FLOAT": {"float"},
+    "BOOL": {"bool"},
+    "DIMS": {"List[int]", "int"},
+    "DTYPE": {"ScalarType"},
+    "DEVICE": {"Device"},
+    "FORMAT": {"MemoryFormat"},
+    "STRING": {"str"},
+    "GENERATOR": {"Generator"},
+}
+each_overload = pytest.mark.parametrize("overload", OVERLOADS, ids=lambda overload: overload.name)
+
+
+@each_overload
+def test_a_row_agrees_with_the_schema(overload):
+    schema = overload.schema
+    outs = [argument for argument in schema.arguments if argument.is_out]
+    written = schema.arguments[0].alias_info and schema.arguments[0].alias_info.is_write
+    assert overload.form == ("out" if outs else "in place" if written else "functional")
+    assert overload.result_count == len(schema.returns)
+
+    given = {a.name: a for a in schema.arguments if not a.is_out}
+    for name, argument in given.items():
+        if name in ("layout", "pin_memory"):
+            continue
+        kind, default = overload.arguments[name]
+        base_type = re.sub(r"^Optional\[(.*)\]$", r"\1", str(argument.real_type))
+        assert base_type in TYPES[kind], name
+        if argument.has_default_value():
+            value = argument.default_value
+            assert default == (f"{value:g}" if isinstance(value, float) else str(value)), name
+        elif base_type != str(argument.real_type):
+            assert default == "None", name
+    for name, (_, default) in overload.arguments.items():
+        assert name in given or default is not None, f"{name} needs a default"
+
+
+@each_overload
+def test_the_glue_registers_it(overload):
+    alias = overload.schema.returns[0].alias_info
+    is_atens = (alias and not alias.is_write) or overload.name == "copy_"
+    name = f"aten::{overload.name}"
+    assert is_atens or torch._C._dispatch_has_kernel_for_dispatch_key(name, "PrivateUse1")
+
+
+def test_names_are_unique_and_every_row_is_tested():
+    assert len({overload.name for overload in OVERLOADS}) == len(OVERLOADS)
+    assert set(ROWS) == set(SAMPLES).union(*ELSEWHERE.values())
