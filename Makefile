@@ -6,6 +6,7 @@ SOURCES := $(shell find CMakeLists.txt pyproject.toml cmake include src cli bind
 C_FILES := $(shell find include src cli bindings examples tests -name '*.[ch]' -o -name '*.cpp' -o -name metal_stdlib)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
 PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal
+GPU_DRIVERS = $(shell build/c/wick devices | sed -nE 's/^. (metal|cuda) +0 .*/\1/p')
 
 .PHONY: all c sanitized demo test test-all lint format clean
 
@@ -29,12 +30,16 @@ sanitized:
 demo: all
 	@WICK_FALLBACK=error $(PYTHON) examples/generate.py
 
+# The device tests run once for each driver. cpu and opencl must be there, and others may be.
 test: all c sanitized
-	$(PYTEST)
+	WICK_DEVICE=cpu $(PYTEST) tests/host
+	set -e; for driver in cpu opencl $(GPU_DRIVERS); do \
+	  WICK_DEVICE=$$driver $(PYTEST) tests/device $(TEST_OPTIONS); \
+	done
 
-# Every dtype on every driver, and more kinds of model.
-test-all: all c sanitized
-	$(PYTEST) --all
+# Also every dtype on opencl, more kinds of model, and tensors of over 2^31 elements.
+test-all:
+	$(MAKE) test TEST_OPTIONS=--all
 
 lint: all c
 	clang-format --dry-run --Werror $(C_FILES)

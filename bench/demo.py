@@ -46,6 +46,4 @@ for dtype in (torch.bfloat16, torch.float32):
     models = [peer, copy.deepcopy(peer).to("wick")]
     rounds = [[tokens_a_second(model) for model in models] for _ in range(ROUNDS)]
     theirs, ours = map(statistics.median, zip(*rounds, strict=True))
-    print(
-        f"{dtype!s:16} cpu {theirs:6.1f} tokens/s   wick {ours:6.1f} tokens/s   x{ours / theirs:.2f}"
-    )
+    print(f"{dtype!s:16}tokens/s: cpu {theirs:.1f}, wick {ours:.1f}  x{ours / theirs:.2f}")

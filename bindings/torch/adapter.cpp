@@ -35,11 +35,9 @@ public:
 
   explicit Call(bool crosses_devices) : crosses_devices_(crosses_devices) {}
 
-  wk_tensor *written(const at::Tensor &x) {
-    if (!is_ours(x)) return nullptr;
-    wk_tensor *elements = stored(s, x, dtype_of(x.scalar_type()));
-    flip_lazy_bits(s, x, elements);
-    return elements;
+  // With a lazy conjugate or negative bit this is a copy, which deliver() writes back if need be.
+  wk_tensor *on_device(const at::Tensor &x) {
+    return is_ours(x) ? resolved(s, x) : nullptr;
   }
 
   void convert(wk_kind kind, const c10::IValue &given, wk_value &value) {
@@ -107,8 +105,7 @@ private:
   wk_tensor *read(const at::Tensor &x) {
     if (!x.defined()) return nullptr;
     const wk_dtype dtype = dtype_of(x.scalar_type());
-    if (!x.is_cpu() || x.dim() > 0 || crosses_devices_)
-      return is_ours(x) ? resolved(s, x) : nullptr;
+    if (!x.is_cpu() || x.dim() > 0 || crosses_devices_) return on_device(x);
     is_foreign |= dtype == WK_DTYPE_NONE;
     if (is_foreign) return nullptr;
     const wk_scalar value = scalar_of(x.item());
@@ -189,19 +186,18 @@ private:
             role == kLayout ? given[i].toLayout() != c10::kStrided : given[i].toBool();
     }
     for (size_t i = 0; i < written.tensors.size(); i++)
-      written.views.at(i) = call.written(written.tensors[i]);
+      written.views.at(i) = call.on_device(written.tensors[i]);
     if (in_place) call.values[0].tensor = written.views[0];
   }
 
   static c10::IValue deliver(Call &call, wk_tensor *result, const at::Tensor &out,
                              wk_tensor *view) {
-    if (result != view) {
-      const at::Tensor values = to_tensor(result);
-      if (at::native::resize_output(out, values.sizes()) && values.is_non_overlapping_and_dense())
-        out.unsafeGetTensorImpl()->set_sizes_and_strides(values.sizes(), values.strides());
-      view = wk_copy_(call.s, stored(call.s, out, wk_tensor_dtype(result)), result, false);
-    }
-    flip_lazy_bits(call.s, out, view);
+    if (result == view && !out.is_conj() && !out.is_neg()) return out;
+    const at::Tensor values = to_tensor(result);
+    if (at::native::resize_output(out, values.sizes()) && values.is_non_overlapping_and_dense())
+      out.unsafeGetTensorImpl()->set_sizes_and_strides(values.sizes(), values.strides());
+    wk_tensor *elements = stored(call.s, out, wk_tensor_dtype(result));
+    flip_lazy_bits(call.s, out, wk_copy_(call.s, elements, result, false));
     call.s.check();
     return out;
   }

@@ -26,10 +26,9 @@ void announce(const std::string &op) {
   static std::mutex lock;
   static std::set<std::string> announced;
   const std::lock_guard guard(lock);
-  if (announced.insert(op).second)
-    TORCH_WARN("wick: ", op,
-               " is not implemented for these arguments, and runs on the CPU instead. ",
-               "Set WICK_FALLBACK=error to forbid this, or silent to hide this warning.");
+  if (!announced.insert(op).second) return;
+  TORCH_WARN("wick: ", op, " is not implemented for these arguments, and runs on the CPU instead. ",
+             "Set WICK_FALLBACK=error to forbid this, or silent to hide this warning.");
 }
 
 // A CPU generator that follows from the state of a wick one, which counts that as a draw.

@@ -24,6 +24,6 @@ def register(glue: Path) -> None:
     ctypes.CDLL(str(_glue.LIBRARY))
     torch.ops.load_library(str(glue))  # type: ignore[no-untyped-call]
     torch.utils.rename_privateuse1_backend("wick")
-    torch._register_device_module("wick", _runtime)  # type: ignore[no-untyped-call]
+    torch._register_device_module("wick", _runtime)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     atexit.register(_finish_queued_work, os.getpid())

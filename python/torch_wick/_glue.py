@@ -18,7 +18,7 @@ import torch
 _PACKAGE = Path(__file__).resolve().parent
 _TORCH = Path(torch.__file__).resolve().parent
 _IS_MACOS = platform.system() == "Darwin"
-_OLDEST_TORCH = (2, 11)
+_OLDEST_TORCH = "2.11.0.dev0"
 
 LIBRARY = _PACKAGE / "lib" / ("libwick.dylib" if _IS_MACOS else "libwick.so")
 

@@ -42,7 +42,7 @@ void wk_gpu_index(wk_scope *s, wk_gpu *gpu, const wk_index_command *command) {
       .threads = WK_THREADS,
   };
   wk_index_args args = {
-      .op = (uintptr_t)command->op, .status = command->fault, .wraps = command->wraps};
+      .op = (uintptr_t)command->op, .status = (i32)command->fault, .wraps = command->wraps};
   wk_launch launch = WK_LAUNCH(args, operands[WK_INDEX_DENSE].buffer,
                                operands[WK_INDEX_TABLE].buffer, &gpu->fault);
   for (int i = 0; i < count; i++) {

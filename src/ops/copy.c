@@ -3,7 +3,6 @@
 
 /* Copies `src`, which broadcasts to `self` and may have another dtype and device. */
 WK_MUTATOR(copy_, "copy_", (TENSOR, self), (SOURCE, src), (BOOL, non_blocking, False)) {
-  (void)non_blocking;
   if (self->dtype == src->dtype && wk_overlap_of(self, src) == WK_OVERLAP_SAME &&
       self->rank >= src->rank)
     return self;
@@ -17,7 +16,6 @@ WK_MUTATOR(copy_, "copy_", (TENSOR, self), (SOURCE, src), (BOOL, non_blocking, F
 /* A copy. What is None stays as `self` has it, and that includes the order of its dimensions. */
 WK_OP(to_copy, "_to_copy clone", "", (TENSOR, self), (DTYPE, dtype, None), (DEVICE, device, None),
       (BOOL, non_blocking, False), (FORMAT, memory_format, None)) {
-  (void)non_blocking;
   if (!dtype) dtype = self->dtype;
   bool preserves = memory_format == WK_FORMAT_NONE || memory_format == WK_FORMAT_PRESERVE;
   wk_tensor *copy = preserves ? wk_new_like(s, self, device, dtype)

@@ -35,7 +35,6 @@ static bool check_covers(wk_scope *s, const wk_tensor *x, const char *name, cons
 /* out[i][j] = self[index[i][j]][j], for dim 0. */
 WK_OP(gather, "gather", "gather.out", (TENSOR, self), (INT, dim), (TENSOR, index),
       (BOOL, sparse_grad, False)) {
-  (void)sparse_grad;
   int d = wk_wrap_dim(s, dim, self->rank);
   check_indices(s, index);
   check_covers(s, self, "self", index, d);
@@ -114,9 +113,6 @@ WK_OP(index_select, "index_select", "index_select.out", (TENSOR, self), (INT, di
 /* The rows of `weight` that the indices name. The other arguments only matter to gradients. */
 WK_OP(embedding, "embedding", "", (TENSOR, weight), (TENSOR, indices), (INT, padding_idx, -1),
       (BOOL, scale_grad_by_freq, False), (BOOL, sparse, False)) {
-  (void)padding_idx;
-  (void)scale_grad_by_freq;
-  (void)sparse;
   wk_check_rank(s, weight, "weight", 2);
   wk_shape shape = wk_shape_of(indices);
   wk_shape_push(s, &shape, wk_size(weight, 1));

@@ -108,7 +108,7 @@ static wk_tensor *table_of(wk_scope *s, wk_tensor *x, const selection *picked) {
 
 /* self[indices]. An index is an integer tensor, negative from the end, or a mask, which waits, or
  * NULL for a whole dimension. A GPU reports an index out of range at the next wait. */
-WK_OP(index_tensor, "index.Tensor", "index.Tensor_out", (TENSOR, self), (INDICES, indices)) {
+WK_OP(index, "index.Tensor", "index.Tensor_out", (TENSOR, self), (INDICES, indices)) {
   selection picked;
   if (!select_by(s, self, indices, &picked)) return wk_poison;
   wk_tensor *table = table_of(s, self, &picked);
@@ -125,7 +125,6 @@ WK_OP(index_tensor, "index.Tensor", "index.Tensor_out", (TENSOR, self), (INDICES
  * may have happened. */
 WK_OP(index_put, "index_put index_put_ _index_put_impl_", "", (TENSOR, self), (INDICES, indices),
       (SOURCE, values), (BOOL, accumulate, False), (BOOL, unsafe, False)) {
-  (void)unsafe;
   if (values->device != self->device && values->rank > 0)
     return wk_fail(s, WK_ERROR_VALUE, "expected `values` to be on the same device as `self`");
   if (values->is_number) values = wk_tensor_constant(s, values->value, self->dtype);
@@ -148,6 +147,6 @@ WK_OP(masked_select, "masked_select", "masked_select.out", (TENSOR, self), (TENS
   wk_check_dtype(s, mask, "mask", WK_BOOL);
   wk_shape shape = wk_broadcast(s, WK_TENSORS(self, mask));
   wk_dims sizes = shape.rank ? wk_shape_dims(&shape) : wk_unit_sizes(1);
-  return wk_index_tensor(s, wk_expand(s, self, sizes, false),
-                         WK_TENSORS(wk_expand(s, mask, sizes, false)));
+  return wk_index(s, wk_expand(s, self, sizes, false),
+                  WK_TENSORS(wk_expand(s, mask, sizes, false)));
 }

@@ -94,6 +94,7 @@ void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tens
 #define WK_EACH12(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH11(M, i + 1, __VA_ARGS__)
 
 #define WK_PARAMETER(i, kind, name, ...) WK_AS_##kind(WK_PICK_TYPE) name
+#define WK_MAY_IGNORE(...) __attribute__((unused)) WK_PARAMETER(__VA_ARGS__)
 #define WK_UNBOX(i, kind, name, ...) values[i].WK_AS_##kind(WK_PICK_FIELD)
 #define WK_BOX(i, kind, name, ...)                                                                 \
   { .WK_AS_##kind(WK_PICK_FIELD) = name }
@@ -109,7 +110,7 @@ void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tens
   }
 
 #define WK_BODY(type, name, ...)                                                                   \
-  static type name##_body(wk_scope *s, WK_EACH(WK_PARAMETER, __VA_ARGS__))
+  static type name##_body(wk_scope *s, WK_EACH(WK_MAY_IGNORE, __VA_ARGS__))
 
 #define WK_ROW(type, count, mutates, name, overloads, outs, ...)                                   \
   WK_BODY(type, name, __VA_ARGS__);                                                                \

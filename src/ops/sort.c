@@ -22,7 +22,6 @@ static wk_tensor *order_of(wk_scope *s, wk_tensor *x, int dim, bool descending) 
 /* The values in order along `dim`, and where each was. Always stable; NaN is greatest. */
 WK_OP2(sort, "sort sort.stable", "sort.values sort.values_stable", (TENSOR, self),
        (BOOL, stable, None), (INT, dim, -1), (BOOL, descending, False)) {
-  (void)stable;
   wk_tensor *order = order_of(s, self, wk_wrap_dim(s, dim, self->rank), descending);
   wk_pair out = {wk_new_like(s, self, self->device, self->dtype), order};
   wk_gather_out(s, out.first, self, dim, order, false);
@@ -35,7 +34,6 @@ WK_OP2(sort, "sort sort.stable", "sort.values sort.values_stable", (TENSOR, self
 /* The `k` greatest or least values along `dim`, in order, and where each was. */
 WK_OP2(topk, "topk", "topk.values", (TENSOR, self), (INT, k), (INT, dim, -1), (BOOL, largest, True),
        (BOOL, sorted, True)) {
-  (void)sorted;
   int d = wk_wrap_dim(s, dim, self->rank);
   if (k < 0 || k > wk_size(self, d))
     wk_fail(s, WK_ERROR_VALUE, "`k` must be from 0 to %" PRId64 ", got %" PRId64, wk_size(self, d),
@@ -60,7 +58,7 @@ static wk_tensor *membership(wk_scope *s, wk_tensor *elements, wk_tensor *set, b
   if (set->rank > 0) {
     set = wk_reshape(s, wk_cast(s, set, dtype), WK_DIMS(-1));
     set = wk_sort(s, set, true, 0, false).first;
-    nearest = wk_index_tensor(s, set, WK_TENSORS(wk_search_rows(s, set, values)));
+    nearest = wk_index(s, set, WK_TENSORS(wk_search_rows(s, set, values)));
   }
   return invert ? wk_ne(s, values, nearest) : wk_eq(s, values, nearest);
 }
@@ -68,19 +66,16 @@ static wk_tensor *membership(wk_scope *s, wk_tensor *elements, wk_tensor *set, b
 /* Whether each element occurs among the test elements. */
 WK_OP(isin, "isin.Tensor_Tensor", "isin.Tensor_Tensor_out", (TENSOR, elements),
       (TENSOR, test_elements), (BOOL, assume_unique, False), (BOOL, invert, False)) {
-  (void)assume_unique;
   return membership(s, elements, test_elements, invert);
 }
 
 WK_OP(isin_tensor_scalar, "isin.Tensor_Scalar", "isin.Tensor_Scalar_out", (TENSOR, elements),
       (SCALAR, test_element), (BOOL, assume_unique, False), (BOOL, invert, False)) {
-  (void)assume_unique;
   return membership(s, elements, wk_tensor_number(s, test_element), invert);
 }
 
 WK_OP(isin_scalar_tensor, "isin.Scalar_Tensor", "isin.Scalar_Tensor_out", (SCALAR, element),
       (TENSOR, test_elements), (BOOL, assume_unique, False), (BOOL, invert, False)) {
-  (void)assume_unique;
   return membership(s, wk_tensor_number(s, element), test_elements, invert);
 }
 

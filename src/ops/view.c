@@ -46,7 +46,6 @@ WK_VIEW(reshape, "reshape", (TENSOR, self), (DIMS, shape)) {
 
 /* Repeats dimensions of size 1, and adds leading ones. A size of -1 keeps its dimension. */
 WK_VIEW(expand, "expand", (TENSOR, self), (DIMS, size), (BOOL, implicit, False)) {
-  (void)implicit;
   wk_shape shape = {0};
   int added = size.count - self->rank;
   for (int d = 0; d < size.count; d++) {

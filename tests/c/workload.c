@@ -53,7 +53,7 @@ WORKLOAD(normalizing) {
 WORKLOAD(indexing) {
   wk_tensor *table = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3);
   wk_tensors rows = WK_TENSORS(numbers(s, device, WK_INT64, WK_DIMS(20), n[0]));
-  wk_tensor *picked = wk_index_tensor(s, table, rows);
+  wk_tensor *picked = wk_index(s, table, rows);
   table = wk_index_put(s, table, WK_TENSORS(numbers(s, device, WK_INT32, WK_DIMS(1), n[0])),
                        wk_select(s, picked, 0, 0), false, false);
   return wk_index_put(s, table, rows, picked, true, false);

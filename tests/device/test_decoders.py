@@ -19,7 +19,10 @@ QUIRKS = {
     "gpt_neo": dict(attention_types=[[["global", "local"], 1]]),
     "qwen3_moe": dict(num_experts=4, num_experts_per_tok=2, moe_intermediate_size=32),
 }
-KIN = ["qwen2", "qwen3", "gemma", "gemma2", "gemma3_text", "phi", "phi3", "gpt_neox", "opt", "falcon", "bloom", "gptj", "gpt_neo", "olmo2", "starcoder2", "stablelm", "cohere", "granite", "gpt_bigcode", "mpt", "smollm3", "codegen", "mixtral", "qwen3_moe"]
+KIN = """
+    qwen2 qwen3 gemma gemma2 gemma3_text phi phi3 gpt_neox opt falcon bloom gptj gpt_neo olmo2
+    starcoder2 stablelm cohere granite gpt_bigcode mpt smollm3 codegen mixtral qwen3_moe
+""".split()
 
 
 def tiny_config(kind):

@@ -17,7 +17,7 @@ def ones(*shape, **options):
 
 
 INDEXING = {
-    "index_tensor": lambda x, i: x[i],
+    "index": lambda x, i: x[i],
     "index_put": lambda x, i: x.index_put_((i,), x[0].clone()),
     "embedding": lambda x, i: F.embedding(i, x),
     "index_select": lambda x, i: x.index_select(0, i),

@@ -85,9 +85,9 @@ def expected_outs(row, overload, sample, dtype):
     """Results like those of an out= form, from a functional overload of its row."""
     name = overload.name.partition(".")[0]
     for other in ROWS[row]:
-        if other.form == "functional" and other.name.partition(".")[0] == name:
-            if fits_schema(sample, other.schema):
-                return Attempt(other, sample, dtype, "contiguous", "cpu").results
+        is_twin = other.form == "functional" and other.name.partition(".")[0] == name
+        if is_twin and fits_schema(sample, other.schema):
+            return Attempt(other, sample, dtype, "contiguous", "cpu").results
     return []
 
 

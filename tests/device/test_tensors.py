@@ -100,6 +100,13 @@ def test_lazy_conjugates_and_negatives():
     on_both(lambda z: z.clone().conj().copy_(z).conj(), z)
 
 
+def test_a_failed_write_leaves_a_conjugate_view_alone():
+    z = torch.tensor([[1 + 2j]], device="wick")
+    with pytest.raises(RuntimeError, match="cannot be multiplied"):
+        z.conj().addmm_(z, z.expand(2, 1))
+    assert z.item() == 1 + 2j
+
+
 def test_dtypes_that_wick_lacks_can_be_held_and_moved():
     x = torch.tensor([[1, 2], [3, 448]]).to(torch.float8_e4m3fn)
     assert x.to("wick").t().contiguous().float().tolist() == [[1, 3], [2, 448]]

@@ -118,8 +118,14 @@ INDEXINGS = [
     ((5,), [index((2,), 5), index((2,), 5)]),
 ]
 
-UNARY = ["abs", "neg", "conj_physical", "sign", "floor", "ceil", "trunc", "round", "reciprocal", "sqrt", "rsqrt", "exp", "log", "tanh", "erf", "sigmoid", "relu", "silu", "isnan", "isinf", "isposinf", "isneginf", "logical_not", "bitwise_not", "sin", "cos", "zero_"]
-BINARY = ["eq", "ne", "lt", "le", "gt", "ge", "logical_and", "logical_or", "logical_xor", "bitwise_and", "bitwise_or", "bitwise_xor", "maximum", "minimum", "mul", "div"]
+UNARY = """
+    abs neg conj_physical sign floor ceil trunc round reciprocal sqrt rsqrt exp log tanh erf
+    sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_
+""".split()
+BINARY = """
+    eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
+    maximum minimum mul div
+""".split()
 FACTORY = [dict(size=size, dtype=None, device=DEVICE) for size in ([3, 4], [0, 2], [], [-1])]
 
 SAMPLES = {
@@ -248,9 +254,9 @@ SAMPLES = {
         {name: value for name, value in sample.items() if name != "source"} for sample in slices()
     ],
     "index_copy": slices(distinct=True),
-    "index_add": slices() + [slices(distinct=True)[0] | dict(alpha=2)],
+    "index_add": [*slices(), slices(distinct=True)[0] | dict(alpha=2)],
     "embedding": [dict(weight=T((7, 16)), indices=index(s, 7)) for s in [(2, 3), (0,), ()]],
-    "index_tensor": [dict(self=T(shape), indices=indices) for shape, indices in INDEXINGS],
+    "index": [dict(self=T(shape), indices=indices) for shape, indices in INDEXINGS],
     "index_put": [
         *(dict(self=T(shape), indices=indices, values=T(())) for shape, indices in INDEXINGS),
         dict(self=T((2, 8, 4)), indices=[None, index((3,), 8, distinct=True)], values=T((2, 3, 4))),
@@ -311,6 +317,11 @@ SAMPLES = {
 
 # Rows that have no values to compare, and where they are tested instead.
 ELSEWHERE = {
-    "test_random.py": ["uniform_", "normal_", "normal", "exponential_", "bernoulli_", "random_", "multinomial"],
-    "test_views.py": ["view", "reshape", "expand", "permute", "transpose", "slice", "select", "squeeze", "unsqueeze", "as_strided", "empty", "empty_strided"],
+    "test_random.py": """
+    uniform_ normal_ normal exponential_ bernoulli_ random_ multinomial
+""".split(),
+    "test_views.py": """
+    view reshape expand permute transpose slice select squeeze unsqueeze as_strided empty
+    empty_strided
+""".split(),
 }
