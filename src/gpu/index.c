@@ -38,7 +38,7 @@ void wk_gpu_index(wk_scope *s, wk_gpu *gpu, const wk_index_command *command) {
                   WK_NUMBER_OF("SCATTERS", command->form == WK_SCATTER),
                   WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("INDICES", count),
                   WK_TAG_OF("INDEX", operands[WK_INDEX_FIRST].dtype)},
-      .dtype = accumulates ? dtype : bits_like(dtype),
+      .dtype = (int32_t)(accumulates ? dtype : bits_like(dtype)),
       .threads = WK_THREADS,
   };
   wk_index_args args = {

@@ -4,16 +4,29 @@
 /* Below this, one element to a thread is as quick, and saves compiling a second kernel. */
 enum { PACKED_FROM = 16384 };
 
-static void launch_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *map, const wk_loop *loop,
-                       int width) {
+/* Data that cannot be packed is spread instead: a run is cut into slabs, and a thread takes the
+ * same place in each. That shares its index arithmetic and keeps several loads in flight. */
+enum { SLABS = 4, SHORTEST_SLAB = 32 };
+
+/* `width` places to a thread, of which the loop's innermost size is a multiple. */
+static void launch_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *map, wk_loop *loop,
+                       int width, bool spread) {
   wk_variant variant = {
       .kernel = &wk_text_map,
-      .defines = {WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("OPERANDS", loop->count)},
+      .defines = {WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("SPREAD", spread),
+                  WK_NUMBER_OF("OPERANDS", loop->count)},
       .dtype = loop->operands[0].dtype,
       .threads = WK_THREADS,
       .expression = map->expression,
   };
   wk_map_args args = {.loop.rank = 0};
+  for (int i = 0; i < loop->count; i++)
+    args.steps[i] = loop->strides[i][0] * (spread ? loop->sizes[0] / width : 1);
+  if (spread)
+    loop->sizes[0] /= width;
+  else if (width > 1)
+    wk_loop_pack(loop, width);
+
   wk_launch launch = WK_LAUNCH(args, loop->operands[0].buffer);
   for (int i = 0; i < map->expression.input_count; i++) {
     const wk_buffer *buffer = loop->operands[i + 1].buffer;
@@ -39,19 +52,19 @@ static int pack_width(const wk_loop *loop) {
 
 void wk_gpu_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *command) {
   const wk_loop *loop = &command->loop;
-  int width = wk_loop_numel(loop) < PACKED_FROM ? 1 : pack_width(loop);
-  if (width == 1) {
-    launch_map(s, gpu, command, loop, 1);
-    return;
-  }
-  int64_t left_over = loop->sizes[0] % width;
+  bool large = wk_loop_numel(loop) >= PACKED_FROM;
+  int width = large ? pack_width(loop) : 1;
+  bool spread = large && width == 1 && loop->sizes[0] >= (int64_t)SLABS * SHORTEST_SLAB;
+  if (spread) width = SLABS;
+
+  int64_t left_over = loop->sizes[0] & (width - 1);
   wk_loop part = *loop;
-  wk_loop_pack(&part, width);
-  launch_map(s, gpu, command, &part, width);
+  part.sizes[0] -= left_over;
+  launch_map(s, gpu, command, &part, width, spread);
   if (left_over == 0) return;
   part = *loop;
   wk_loop_narrow(&part, 0, loop->sizes[0] - left_over, left_over);
-  launch_map(s, gpu, command, &part, 1);
+  launch_map(s, gpu, command, &part, 1, false);
 }
 
 void wk_gpu_flat(wk_scope *s, wk_gpu *gpu, const wk_flat_command *command) {

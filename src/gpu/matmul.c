@@ -2,7 +2,7 @@
 #include "gpu/gpu.h"
 
 /* With so few rows a product is bound by reading `b`, and square tiles would be mostly idle. */
-enum { BLOCK_ROWS = 4, THIN_ROWS = 16, DOT_TEAM = 32, AXPY_PACKS = 8 };
+enum { BLOCK_ROWS = 4, THIN_ROWS = 16, AXPY_PACKS = 8 };
 
 static wk_matrix_args matrix_args(wk_matrix matrix) {
   return (wk_matrix_args){matrix.at.offset, matrix.batch, matrix.row, matrix.column};
@@ -49,11 +49,19 @@ static int dots_width(const wk_matmul_command *matmul) {
       b.at.dtype, WK_DIMS(matmul->k, a.at.offset, a.batch, a.row, b.at.offset, b.batch, b.column));
 }
 
+/* The threads that share a column. Each should get several packs, and a few long columns cannot
+ * fill the device unless more threads share each. */
+static int dots_team(const wk_gpu *gpu, const wk_matmul_command *matmul, int width) {
+  enum { SMALL = 8, USUAL = 32, PACKS_EACH = 4 };
+  int64_t most = matmul->k / width / PACKS_EACH;
+  bool starves = matmul->batch * matmul->n * USUAL * 2 < wk_gpu_capacity(gpu);
+  if (starves) return most >= WK_THREADS ? WK_THREADS : USUAL;
+  return most >= USUAL ? USUAL : SMALL;
+}
+
 static void by_dots(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
-  /* A few long columns cannot fill the device unless more threads share each. */
   int width = dots_width(matmul);
-  bool starves = matmul->batch * matmul->n * DOT_TEAM * 2 < wk_gpu_capacity(gpu);
-  int team = starves && matmul->k >= (int64_t)4 * WK_THREADS * width ? WK_THREADS : DOT_TEAM;
+  int team = dots_team(gpu, matmul, width);
   wk_variant variant = {&wk_text_matmul_dots,
                         .defines = {WK_NUMBER_OF("ROWS", block_rows(matmul)),
                                     WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("TEAM", team)}};

@@ -40,6 +40,9 @@ def test_maps_in_packs(dtype):
     check(lambda x: torch.logical_not(x > 0), x)
     check(lambda x: x[:, :1000].contiguous().tril(3), x)
     check(lambda x: x.t().contiguous(), x)
+    check(lambda x: x.view(1003, 70).t().contiguous(), x)
+    check(lambda x, y: (x - y[0]).tril(500), x, y)
+    check(lambda x, y: x.clone()[:, 1::2].mul_(y[:, :1]), x, y)
 
 
 def test_a_map_of_high_rank():

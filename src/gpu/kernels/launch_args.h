@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
   wk_loop_args loop;
   wk_bits constants[WK_LOOP_OPERANDS - 1];
+  i64 steps[WK_LOOP_OPERANDS]; /* between the places of one thread */
 } wk_map_args;
 
 /* A run may be split into chunks, whose results are then adjacent. */

@@ -1,19 +1,30 @@
-/* An expression at WIDTH adjacent places of a loop. The host supplies
+/* An expression at WIDTH places of a loop's innermost run. They are adjacent and move in one access
+ * or, under SPREAD, lie `args.steps` apart. The host supplies
  *   INPUTS(PACKED, SINGLE, CONSTANT, POSITION)  each input as kind(number, buffer slot, tag)
  *   EVALUATE                                    statements that make `result` from v0, v1, ...
  * A SINGLE input has one value for the whole pack. */
 
+#define EACH_LANE                                                                                  \
+  UNROLL                                                                                           \
+  for (int lane = 0; lane < WIDTH; lane++)
+#define PLACE(operand) (at[operand] + lane * args.steps[operand])
+
 #define SKIP(i, slot, tag)
 #define PARAMETER(i, slot, tag) , BUFFER(slot, const tag, input##i)
 #define PACK_TYPE(i, slot, tag) DEFINE_PACK(pack##i, tag);
+#if SPREAD
+#define FETCH_PACKED(i, slot, tag)                                                                 \
+  pack##i fetched##i;                                                                              \
+  EACH_LANE fetched##i.at[lane] = input##i[PLACE(i + 1)];
+#else
 #define FETCH_PACKED(i, slot, tag)                                                                 \
   const pack##i fetched##i = LOAD_PACK(pack##i, input##i + at[i + 1]);
+#endif
 #define FETCH_SINGLE(i, slot, tag) const COMPUTE(tag) v##i = LOAD(tag, input##i[at[i + 1]]);
 #define FETCH_CONSTANT(i, slot, tag)                                                               \
   const COMPUTE(tag) v##i = SCALAR(COMPUTE(tag), args.constants[i]);
 #define PICK_PACKED(i, slot, tag) const COMPUTE(tag) v##i = LOAD(tag, fetched##i.at[lane]);
-#define PICK_POSITION(i, slot, tag)                                                                \
-  const i64 v##i = at[i + 1] + lane * (args.loop.strides[0][i + 1] / WIDTH);
+#define PICK_POSITION(i, slot, tag) const i64 v##i = PLACE(i + 1);
 
 DEFINE_PACK(out_pack, S);
 INPUTS(PACK_TYPE, SKIP, SKIP, SKIP)
@@ -27,11 +38,14 @@ KERNEL void map_kernel(ARGS(wk_map_args),
   INPUTS(FETCH_PACKED, FETCH_SINGLE, FETCH_CONSTANT, SKIP)
 
   out_pack results;
-  UNROLL
-  for (int lane = 0; lane < WIDTH; lane++) {
+  EACH_LANE {
     INPUTS(PICK_PACKED, SKIP, SKIP, PICK_POSITION)
     EVALUATE
     results.at[lane] = STORE(S, result);
   }
+#if SPREAD
+  EACH_LANE out[PLACE(0)] = results.at[lane];
+#else
   STORE_PACK(out_pack, out + at[0], results);
+#endif
 }
