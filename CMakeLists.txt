@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
+set(CMAKE_OSX_DEPLOYMENT_TARGET 14.0 CACHE STRING "The oldest macOS or iOS to run on")
 project(wick VERSION 0.1.0 LANGUAGES C)
 
 option(WICK_DEVELOP "Build the tests and the example, with warnings as errors" OFF)
@@ -20,7 +21,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
 # Generated code: the typed API and the list of rows, and the kernels' text.
 set(generated ${PROJECT_BINARY_DIR}/generated)
 file(GLOB op_sources CONFIGURE_DEPENDS src/ops/*.c)
-file(GLOB kernel_files CONFIGURE_DEPENDS src/*/kernels/*.h src/drivers/*/*_prelude.h)
+file(GLOB kernel_files CONFIGURE_DEPENDS src/*/kernels/*.h src/drivers/*/kernels/*.h
+     src/drivers/*/*_prelude.h)
 add_custom_command(
   OUTPUT ${generated}/wick/ops.h ${generated}/op_rows.h
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUT=${generated}
@@ -76,7 +78,7 @@ target_link_libraries(wick PRIVATE wick_internals)
 # The command and the C tests hold the library's code, so they run from anywhere.
 add_library(wick_static STATIC ${objects})
 target_link_libraries(wick_static PUBLIC wick_internals)
-add_executable(wick_command cli/main.c)
+add_executable(wick_command cli/main.c cli/selftest.c cli/workloads.c cli/formulas.c)
 set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
 target_link_libraries(wick_command PRIVATE wick_static)
 

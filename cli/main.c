@@ -1,15 +1,19 @@
 /* The wick command. */
+#include "commands.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <wick/wick.h>
-
-enum { SUCCESS, FAILURE, MISUSE };
 
 static const char usage[] =
     "usage: wick COMMAND\n"
     "\n"
     "  devices    list each driver's devices, or say why it has none\n"
     "  ops        list the ATen overloads that wick computes, with their C functions\n"
+    "  selftest [--device D] [SUBJECT...]\n"
+    "             check a device against the cpu backend, and print a table for a bug report.\n"
+    "             D is a driver, or one of its devices as in cuda:1. A subject is a line of the "
+    "table\n"
     "  --version  print the version\n"
     "  --help     print this\n"
     "\n"
@@ -67,23 +71,25 @@ static int print_usage(void) {
   return SUCCESS;
 }
 
+/* A command has one of the two functions. */
 static const struct {
   const char *name;
   int (*run)(void);
+  int (*run_with)(int count, char **arguments);
 } commands[] = {
-    {"devices", list_devices}, {"ops", list_ops},   {"--version", print_version},
-    {"--help", print_usage},   {"-h", print_usage},
+    {"devices", list_devices},    {"ops", list_ops},       {"selftest", NULL, selftest},
+    {"--version", print_version}, {"--help", print_usage}, {"-h", print_usage},
 };
 
 int main(int argc, char **argv) {
   for (size_t i = 0; argc > 1 && i < sizeof commands / sizeof commands[0]; i++) {
     if (strcmp(argv[1], commands[i].name) != 0) continue;
-    if (argc > 2 && strcmp(argv[2], "--help") == 0) return print_usage();
-    if (argc > 2) {
+    if (argc > 2 && strcmp(argv[argc - 1], "--help") == 0) return print_usage();
+    if (argc > 2 && commands[i].run) {
       fprintf(stderr, "wick: %s takes no arguments, got \"%s\"\n", argv[1], argv[2]);
       return MISUSE;
     }
-    int status = commands[i].run();
+    int status = commands[i].run ? commands[i].run() : commands[i].run_with(argc - 2, argv + 2);
     if (fflush(stdout) == 0 && !ferror(stdout)) return status;
     perror("wick: cannot write the output");
     return FAILURE;

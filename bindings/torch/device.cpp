@@ -1,4 +1,4 @@
-// The device as PyTorch sees it: the current index, one stream, and the hooks.
+// The device as PyTorch sees it: the current index, one stream, events, and the hooks.
 #include "glue.h"
 
 #include <ATen/Parallel.h>
@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <utility>
 
 namespace wick {
 namespace {
@@ -85,10 +86,42 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     synchronize(index);
   }
 
-  // Autograd orders streams with events. With one in-order queue there is nothing to order.
-  void record(void ** /*event*/, const c10::Stream & /*stream*/, const c10::DeviceIndex /*index*/,
-              const c10::EventFlag /*flag*/) const override {}
+  // A wk_event is recorded once, so recording again replaces it.
+  void record(void **event, const c10::Stream &stream, const c10::DeviceIndex /*index*/,
+              const c10::EventFlag /*flag*/) const override {
+    const Frame s;
+    wk_event *fresh = wk_event_record(s, device_at(stream.device_index()));
+    s.check();
+    wk_event_destroy(static_cast<wk_event *>(std::exchange(*event, fresh)));
+  }
+
+  void destroyEvent(void *event, const c10::DeviceIndex /*index*/) const noexcept override {
+    wk_event_destroy(static_cast<wk_event *>(event));
+  }
+
+  // A device has one in-order queue, and a copy between devices waits, so nothing needs ordering.
   void block(void * /*event*/, const c10::Stream & /*stream*/) const override {}
+
+  bool queryEvent(void *event) const override {
+    const Frame s;
+    const bool reached = !event || wk_event_is_reached(s, static_cast<wk_event *>(event));
+    s.check();
+    return reached;
+  }
+
+  void synchronizeEvent(void *event) const override {
+    const Frame s;
+    if (event) wk_event_wait(s, static_cast<wk_event *>(event));
+    s.check();
+  }
+
+  double elapsedTime(void *from, void *to, const c10::DeviceIndex /*index*/) const override {
+    const Frame s;
+    const double seconds =
+        wk_event_seconds(s, static_cast<wk_event *>(from), static_cast<wk_event *>(to));
+    s.check();
+    return seconds * 1e3;
+  }
 };
 
 struct Hooks final : at::PrivateUse1HooksInterface {

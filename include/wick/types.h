@@ -17,6 +17,8 @@ typedef struct wk_device wk_device;
 typedef struct wk_buffer wk_buffer;
 typedef struct wk_tensor wk_tensor;
 typedef struct wk_generator wk_generator;
+typedef struct wk_event wk_event;
+typedef struct wk_kernel wk_kernel;
 
 typedef enum wk_dtype {
   WK_DTYPE_NONE,
@@ -50,7 +52,7 @@ typedef struct wk_scalar {
   double real, imag; /* the value of the others */
 } wk_scalar;
 
-/* Borrowed lists: of dimensions, sizes or strides, and of tensors. */
+/* Borrowed lists: of dimensions, sizes or strides, of tensors, and of scalars. */
 typedef struct wk_dims {
   const int64_t *values;
   int count;
@@ -60,6 +62,11 @@ typedef struct wk_tensors {
   wk_tensor *const *values;
   int count;
 } wk_tensors;
+
+typedef struct wk_scalars {
+  const wk_scalar *values;
+  int count;
+} wk_scalars;
 
 /* The results of an op that has several. */
 typedef struct wk_pair {
@@ -74,8 +81,10 @@ typedef struct wk_triple {
 /* List literals: WK_DIMS(2, 3), WK_TENSORS(a, b). */
 #define WK_DIMS(...) ((wk_dims){WK_LIST_(int64_t, __VA_ARGS__)})
 #define WK_TENSORS(...) ((wk_tensors){WK_LIST_(wk_tensor *, __VA_ARGS__)})
+#define WK_SCALARS(...) ((wk_scalars){WK_LIST_(wk_scalar, __VA_ARGS__)})
 #define WK_LIST_(type, ...) (type[]){__VA_ARGS__}, sizeof((type[]){__VA_ARGS__}) / sizeof(type)
 #define WK_NO_DIMS ((wk_dims){NULL, 0})
+#define WK_NO_SCALARS ((wk_scalars){NULL, 0})
 #define WK_NO_SCALAR ((wk_scalar){WK_DTYPE_NONE, 0, 0, 0})
 #endif
 

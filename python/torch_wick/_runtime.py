@@ -7,6 +7,9 @@ import enum
 
 import torch
 
+from ._kernel import Kernel as Kernel
+from ._kernel import compile_kernel as compile_kernel
+
 _Device = torch.device | str | int | None
 _ops = torch.ops._wick
 
@@ -73,6 +76,13 @@ def get_driver_name(device: _Device = None) -> str:
 def synchronize(device: _Device = None) -> None:
     """Waits for all work, and raises any error that it met."""
     _ops.synchronize(_index(device))
+
+
+class Event(torch.Event):
+    """A place in a device's queue, to wait for or to time."""
+
+    def __new__(cls, enable_timing: bool = False) -> "Event":
+        return super().__new__(cls, "wick", enable_timing=enable_timing)
 
 
 def _generator(device: _Device) -> torch.Generator:

@@ -11,9 +11,13 @@ enum { MIN_CAPACITY_BYTES = 256, FREE_CACHE_BYTES = 256 << 20 };
 static atomic_uintptr_t next_pretend_address = (uintptr_t)1 << 58;
 
 /* Capacities step by a sixteenth of a power of two, so at most that much is wasted. */
-static size_t capacity_for(size_t size_bytes) {
+static size_t step_for(size_t size_bytes) {
   int64_t step = wk_ceil_power((int64_t)size_bytes) / 2 / WK_BINS_PER_DOUBLING;
-  return (size_t)wk_round_up((int64_t)size_bytes, wk_greater(step, MIN_CAPACITY_BYTES));
+  return (size_t)wk_greater(step, MIN_CAPACITY_BYTES);
+}
+
+static size_t capacity_for(size_t size_bytes) {
+  return (size_t)wk_round_up((int64_t)size_bytes, (int64_t)step_for(size_bytes));
 }
 
 static wk_buffer **bin_for(wk_allocator *allocator, size_t capacity_bytes) {
@@ -26,10 +30,14 @@ static void raise_to(size_t *peak, size_t value) {
   if (value > *peak) *peak = value;
 }
 
-void wk_allocator_init(wk_allocator *allocator, size_t total_bytes) {
+void wk_allocator_init(wk_allocator *allocator, size_t total_bytes, size_t max_buffer_bytes) {
   pthread_mutex_init(&allocator->lock, NULL);
   allocator->bytes[WK_MEMORY_TOTAL] = total_bytes;
   allocator->limit_bytes = total_bytes;
+  /* The largest capacity that the device can give. */
+  size_t most_bytes = max_buffer_bytes < total_bytes ? max_buffer_bytes : total_bytes;
+  size_t step_bytes = step_for(most_bytes);
+  allocator->max_buffer_bytes = most_bytes / step_bytes * step_bytes;
 }
 
 static void drop_cached(wk_device *device) {
@@ -98,7 +106,7 @@ wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_bytes) {
   wk_allocator *allocator = &device->allocator;
   size_t *allocated_bytes = &allocator->bytes[WK_MEMORY_ALLOCATED];
   pthread_mutex_lock(&allocator->lock);
-  bool possible = size_bytes <= allocator->bytes[WK_MEMORY_TOTAL];
+  bool possible = size_bytes <= allocator->max_buffer_bytes;
   wk_buffer *buffer = possible ? take(device, capacity_for(size_bytes)) : NULL;
   if (buffer) {
     atomic_init(&buffer->references, 1);
@@ -109,9 +117,10 @@ wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_bytes) {
   } else {
     wk_fail(s, WK_ERROR_MEMORY,
             "out of memory on %s:%d (%s): tried to allocate %.1f MiB, with %.1f MiB in use of "
-            "%.1f MiB allowed",
+            "%.1f MiB allowed, and at most %.1f MiB in one buffer",
             device->driver, device->index, device->name, (double)size_bytes / 0x1p20,
-            (double)*allocated_bytes / 0x1p20, (double)allocator->limit_bytes / 0x1p20);
+            (double)*allocated_bytes / 0x1p20, (double)allocator->limit_bytes / 0x1p20,
+            (double)allocator->max_buffer_bytes / 0x1p20);
   }
   pthread_mutex_unlock(&allocator->lock);
   return buffer;

@@ -25,12 +25,12 @@ enum { WK_BINS_PER_DOUBLING = 16, WK_BIN_COUNT = 64 * WK_BINS_PER_DOUBLING };
 typedef struct wk_allocator {
   pthread_mutex_t lock;
   size_t bytes[WK_MEMORY_PEAK_RESERVED + 1]; /* by wk_memory_figure */
-  size_t limit_bytes;
+  size_t limit_bytes, max_buffer_bytes;
   size_t high_water_bytes; /* the peak that is never reset, which bounds the cache */
   wk_buffer *bins[WK_BIN_COUNT];
 } wk_allocator;
 
-void wk_allocator_init(wk_allocator *allocator, size_t total_bytes);
+void wk_allocator_init(wk_allocator *allocator, size_t total_bytes, size_t max_buffer_bytes);
 
 /* A buffer over memory that belongs to someone else. */
 wk_buffer *wk_buffer_wrap(wk_scope *s, wk_device *device, void *memory, size_t size_bytes);

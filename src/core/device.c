@@ -2,8 +2,8 @@
 
 #include "core/dtype.h"
 
-void wk_device_init(wk_device *device, size_t total_bytes) {
-  wk_allocator_init(&device->allocator, total_bytes);
+void wk_device_init(wk_device *device, size_t total_bytes, size_t max_buffer_bytes) {
+  wk_allocator_init(&device->allocator, total_bytes, max_buffer_bytes);
   pthread_mutex_init(&device->generator.lock, NULL);
 }
 

@@ -5,6 +5,7 @@
 #include "core/generator.h"
 
 typedef struct wk_command wk_command;
+typedef struct wk_mark wk_mark; /* an event, as its backend or driver likes to keep it */
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`. */
 typedef struct wk_backend {
@@ -20,6 +21,13 @@ typedef struct wk_backend {
 
   void (*submit)(wk_scope *s, wk_device *device, const wk_command *command);
   void (*wait)(wk_scope *s, wk_device *device);
+
+  /* Events. `reach` tells whether the work before a mark is done, and may wait for that. `seconds`
+   * gets marks that were reached. */
+  wk_mark *(*mark)(wk_scope *s, wk_device *device);
+  bool (*reach)(wk_scope *s, wk_device *device, wk_mark *mark, bool wait);
+  double (*seconds)(wk_scope *s, wk_device *device, wk_mark *from, wk_mark *to);
+  void (*unmark)(wk_device *device, wk_mark *mark);
 } wk_backend;
 
 struct wk_device {
@@ -31,10 +39,18 @@ struct wk_device {
   bool has_float64;
   wk_allocator allocator;
   wk_generator generator;
+
+  /* So that `wick selftest` can hold each fast path against the portable code, and name it. */
+  bool is_plain;                 /* every fast path is declined */
+  const char *_Atomic fast_path; /* the latest that was taken; static text */
 };
 
+static inline void wk_device_took(wk_device *device, const char *fast_path) {
+  atomic_store_explicit(&device->fast_path, fast_path, memory_order_relaxed);
+}
+
 /* Sets up the allocator and the generator. The backend fills in the rest. */
-void wk_device_init(wk_device *device, size_t total_bytes);
+void wk_device_init(wk_device *device, size_t total_bytes, size_t max_buffer_bytes);
 
 /* Fails, with the remedy, if the device cannot hold or compute `dtype`. */
 bool wk_device_check_dtype(wk_scope *s, const wk_device *device, wk_dtype dtype);

@@ -40,7 +40,7 @@ static void load(void) {
 
 bool wk_blas_serves(wk_dtype dtype) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
-  if (wk_is_integral(dtype)) return false;
+  if (wk_is_integral(dtype) || wk_cpu.is_plain) return false;
   pthread_once(&once, load);
   return found;
 }
@@ -62,6 +62,7 @@ bool wk_blas_product(const wk_product_plan *plan, void *out, int64_t out_row) {
   blas_matrix a = describe(plan->a, plan->m, plan->k);
   blas_matrix b = describe(plan->b, plan->k, plan->n);
   if (!a.line || !b.line || out_row > INT_MAX) return false;
+  wk_device_took(&wk_cpu, "BLAS");
 #define CALL(function, one)                                                                        \
   gemm.function(ROW_MAJOR, a.form, b.form, (int)plan->m, (int)plan->n, (int)plan->k, one,          \
                 plan->a.data, (int)a.line, plan->b.data, (int)b.line, one, out, (int)out_row)

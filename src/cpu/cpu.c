@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
 
 const wk_simd *wk_cpu_simd;
+static const char *instructions;
 
 static bool alloc(wk_device *device, wk_buffer *buffer) {
   (void)device;
@@ -54,8 +56,37 @@ static void wait_for_nothing(wk_scope *s, wk_device *device) {
   (void)device;
 }
 
-static const wk_backend backend = {alloc, release, upload, download, submit, wait_for_nothing};
-static wk_device cpu = {.backend = &backend, .driver = "cpu", .is_host = true, .has_float64 = true};
+/* Work is done as it is submitted, so a mark is only a time. */
+struct wk_mark {
+  struct timespec time;
+};
+
+static wk_mark *mark_now(wk_scope *s, wk_device *device) {
+  (void)device;
+  wk_mark *mark = wk_host_alloc(s, sizeof *mark);
+  if (mark) clock_gettime(CLOCK_MONOTONIC, &mark->time);
+  return mark;
+}
+
+static bool reach(wk_scope *s, wk_device *device, wk_mark *mark, bool wait) {
+  (void)s, (void)device, (void)mark, (void)wait;
+  return true;
+}
+
+static double seconds(wk_scope *s, wk_device *device, wk_mark *from, wk_mark *to) {
+  (void)s, (void)device;
+  return (double)(to->time.tv_sec - from->time.tv_sec) +
+         (double)(to->time.tv_nsec - from->time.tv_nsec) * 1e-9;
+}
+
+static void unmark(wk_device *device, wk_mark *mark) {
+  (void)device;
+  free(mark);
+}
+
+static const wk_backend backend = {alloc,    release, upload,  download, submit, wait_for_nothing,
+                                   mark_now, reach,   seconds, unmark};
+wk_device wk_cpu = {.backend = &backend, .driver = "cpu", .is_host = true, .has_float64 = true};
 
 /* The best that the processor has, or that WICK_CPU_ISA allows. NULL if that is no known name. */
 static const char *choose_instructions(void) {
@@ -80,17 +111,25 @@ static const char *choose_instructions(void) {
 }
 
 static void start(void) {
-  const char *instructions = choose_instructions();
+  instructions = choose_instructions();
   if (!instructions) return;
-  snprintf(cpu.name, sizeof cpu.name, "host CPU, %s", instructions);
-  wk_device_init(&cpu, (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE));
+  snprintf(wk_cpu.name, sizeof wk_cpu.name, "host CPU, %s", instructions);
+  wk_device_init(&wk_cpu, (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE),
+                 SIZE_MAX);
+}
+
+void wk_cpu_set_plain(bool is_plain) {
+  wk_cpu.is_plain = is_plain;
+  choose_instructions();
+  if (is_plain) wk_cpu_simd = &wk_simd_baseline;
+  wk_device_took(&wk_cpu, wk_cpu_simd == &wk_simd_baseline ? NULL : instructions);
 }
 
 wk_device *wk_cpu_open(wk_scope *s) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
   if (!wk_cpu_simd) wk_fail(s, WK_ERROR_DEVICE, "WICK_CPU_ISA must be avx512, avx2 or baseline");
-  return wk_ok(s) ? &cpu : NULL;
+  return wk_ok(s) ? &wk_cpu : NULL;
 }
 
 wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes) {

@@ -3,8 +3,12 @@
 
 #include "cpu/simd.h"
 
-/* The one cpu device, or NULL after a failure. */
+/* The one cpu device. Opening gives its address, or NULL after a failure. */
+extern wk_device wk_cpu;
 wk_device *wk_cpu_open(wk_scope *s);
+
+/* Leaves only the baseline instructions and no BLAS, or undoes that. No work may be running. */
+void wk_cpu_set_plain(bool is_plain);
 
 /* The loops for this processor. Set when the device opens. */
 extern const wk_simd *wk_cpu_simd;

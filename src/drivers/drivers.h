@@ -3,4 +3,4 @@
 
 #include "gpu/driver.h"
 
-extern const wk_driver wk_cuda_driver, wk_opencl_driver;
+extern const wk_driver wk_metal_driver, wk_cuda_driver, wk_opencl_driver;

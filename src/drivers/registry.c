@@ -9,13 +9,13 @@ enum { MAX_DEVICES = 64 };
 
 typedef struct entry {
   const char *name;
-  const wk_driver *driver; /* NULL for the cpu, and for a driver that this build lacks */
+  const wk_driver *driver; /* NULL for the cpu */
   wk_device *_Atomic devices[MAX_DEVICES];
 } entry;
 
 enum { METAL, CUDA, OPENCL, CPU, ENTRY_COUNT };
 static entry entries[ENTRY_COUNT] = {
-    [METAL] = {.name = "metal"},
+    [METAL] = {.name = "metal", .driver = &wk_metal_driver},
     [CUDA] = {.name = "cuda", .driver = &wk_cuda_driver},
     [OPENCL] = {.name = "opencl", .driver = &wk_opencl_driver},
     [CPU] = {.name = "cpu"},
@@ -36,11 +36,7 @@ static entry *find(wk_scope *s, const char *name, const char *what) {
 
 static int count_devices(wk_scope *s, const entry *e, int *gpus) {
   *gpus = 0;
-  if (e == &entries[CPU]) return wk_cpu_open(s) ? 1 : 0;
-  if (!e->driver) {
-    wk_fail(s, WK_ERROR_DEVICE, "this version of wick has no %s driver", e->name);
-    return 0;
-  }
+  if (!e->driver) return wk_cpu_open(s) ? 1 : 0;
   pthread_mutex_lock(&lock);
   int count = e->driver->count(s, gpus);
   pthread_mutex_unlock(&lock);

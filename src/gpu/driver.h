@@ -12,12 +12,12 @@ typedef struct wk_text {
 
 /* Each driver defines these two as it likes. */
 typedef struct wk_context wk_context;
-typedef struct wk_kernel wk_kernel;
+typedef struct wk_compiled wk_compiled;
 
 typedef struct wk_gpu_facts {
   char name[128];
   char compiler[384]; /* everything but the source that decides what a kernel compiles to */
-  size_t memory_bytes;
+  size_t memory_bytes, max_buffer_bytes;
   int processor_count; /* units that each run whole groups */
   bool has_float64;
 } wk_gpu_facts;
@@ -28,7 +28,7 @@ typedef struct wk_bytes {
 } wk_bytes;
 
 /* The argument struct is a kernel's first parameter, and the buffers follow. */
-enum { WK_MAX_BUFFERS = 8 };
+enum { WK_MAX_BUFFERS = 24 };
 typedef struct wk_launch {
   const void *args;
   size_t args_bytes;
@@ -37,6 +37,13 @@ typedef struct wk_launch {
   int threads;
   int64_t groups;
 } wk_launch;
+
+/* A kernel that makes `tile` by `tile` results of a product in each group of `threads`. It follows
+ * kernels/matmul_common.h and matmul_slabs.h, and may use its driver's whole language. */
+typedef struct wk_tiling {
+  const wk_text *kernel;
+  int tile, threads;
+} wk_tiling;
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`.
  * The backend makes one call at a time on a context, apart from `alloc` and `release`. */
@@ -55,18 +62,27 @@ typedef struct wk_driver {
   void (*download)(wk_scope *s, wk_context *context, wk_buffer *from, size_t offset_bytes,
                    void *data, size_t size_bytes);
 
-  /* `compile` may also hand out a binary, which `load` takes in a later process. A binary that
-   * no longer loads gives NULL and is no failure. No queued work uses a kernel that is unloaded. */
-  wk_kernel *(*compile)(wk_scope *s, wk_context *context, const char *source, const char *entry,
-                        wk_bytes *binary);
-  wk_kernel *(*load)(wk_context *context, wk_bytes binary, const char *entry);
-  void (*unload)(wk_context *context, wk_kernel *kernel);
+  /* If there is a `load`, `compile` hands out a binary for it to take in a later process. A binary
+   * that no longer loads gives NULL and is no failure. Unloading leaves queued work valid. */
+  wk_compiled *(*compile)(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                          wk_bytes *binary);
+  wk_compiled *(*load)(wk_context *context, wk_bytes binary, const char *entry);
+  void (*unload)(wk_context *context, wk_compiled *kernel);
 
-  void (*launch)(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk_launch *launch);
+  void (*launch)(wk_scope *s, wk_context *context, wk_compiled *kernel, const wk_launch *launch);
   void (*wait)(wk_scope *s, wk_context *context);
 
-  /* Optional. NULL, or a false return, selects the portable kernel. */
+  /* Events, as in wk_backend. */
+  wk_mark *(*mark)(wk_scope *s, wk_context *context);
+  bool (*reach)(wk_scope *s, wk_context *context, wk_mark *mark, bool wait);
+  double (*seconds)(wk_scope *s, wk_context *context, wk_mark *from, wk_mark *to);
+  void (*unmark)(wk_context *context, wk_mark *mark);
+
+  /* Native fast paths: a vendor's library, and the driver's own kernel. Each may be NULL, and may
+   * decline, by returning false or no kernel. The portable kernel then runs. */
+  const char *library;
   bool (*matmul)(wk_scope *s, wk_context *context, const wk_matmul_command *command);
+  wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
 } wk_driver;
 
 /* The gpu backend on one of a driver's devices, or NULL after a failure. */

@@ -1,4 +1,4 @@
-/* The device: transfers, dispatch, and reporting what kernels ran into. */
+/* The device: transfers, dispatch, events, and reporting what kernels ran into. */
 #include "gpu/gpu.h"
 
 #include <stdio.h>
@@ -66,7 +66,39 @@ static void wait_for_queue(wk_scope *s, wk_device *device) {
   pthread_mutex_unlock(&gpu->lock);
 }
 
-static const wk_backend backend = {alloc, release, upload, download, submit, wait_for_queue};
+static wk_mark *mark_queue(wk_scope *s, wk_device *device) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  wk_mark *mark = gpu->driver->mark(s, gpu->context);
+  pthread_mutex_unlock(&gpu->lock);
+  return mark;
+}
+
+static bool reach(wk_scope *s, wk_device *device, wk_mark *mark, bool wait) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  bool reached = gpu->driver->reach(s, gpu->context, mark, wait);
+  pthread_mutex_unlock(&gpu->lock);
+  return reached;
+}
+
+static double seconds(wk_scope *s, wk_device *device, wk_mark *from, wk_mark *to) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  double between = gpu->driver->seconds(s, gpu->context, from, to);
+  pthread_mutex_unlock(&gpu->lock);
+  return between;
+}
+
+static void unmark(wk_device *device, wk_mark *mark) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  gpu->driver->unmark(gpu->context, mark);
+  pthread_mutex_unlock(&gpu->lock);
+}
+
+static const wk_backend backend = {alloc,          release,    upload, download, submit,
+                                   wait_for_queue, mark_queue, reach,  seconds,  unmark};
 
 wk_device *wk_gpu_open(wk_scope *s, const wk_driver *driver, int index) {
   wk_gpu *gpu = wk_host_alloc(s, sizeof *gpu);
@@ -89,7 +121,7 @@ wk_device *wk_gpu_open(wk_scope *s, const wk_driver *driver, int index) {
   device->index = index;
   device->has_float64 = gpu->facts.has_float64;
   snprintf(device->name, sizeof device->name, "%s", gpu->facts.name);
-  wk_device_init(device, gpu->facts.memory_bytes);
+  wk_device_init(device, gpu->facts.memory_bytes, gpu->facts.max_buffer_bytes);
   pthread_mutex_init(&gpu->lock, NULL);
   return device;
 }

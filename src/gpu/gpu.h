@@ -29,8 +29,11 @@ typedef struct wk_gpu {
   void wk_gpu_##name(wk_scope *s, wk_gpu *gpu, const type *command);
 WK_PRIMITIVES(WK_GPU_DECLARE)
 
+/* From disk or from the compiler, for the caller to unload. NULL after a failure. */
+wk_compiled *wk_gpu_build(wk_scope *s, wk_gpu *gpu, const char *source, const char *entry);
+
 /* From memory, from disk or from the compiler. It is valid until the next call. */
-wk_kernel *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant);
+wk_compiled *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant);
 
 /* A launch's arguments and buffers. A buffer that is absent stands in as the first. */
 #define WK_LAUNCH(arguments, ...)                                                                  \

@@ -33,7 +33,7 @@ void wk_gpu_index(wk_scope *s, wk_gpu *gpu, const wk_index_command *command) {
   wk_dtype dtype = operands[WK_INDEX_DENSE].dtype;
   wk_variant variant = {
       .kernel = &wk_text_index,
-      .part = accumulates ? &wk_text_accumulate : NULL,
+      .parts = {accumulates ? &wk_text_accumulate : NULL},
       .defines = {WK_NUMBER_OF("ACCUMULATES", accumulates),
                   WK_NUMBER_OF("SCATTERS", command->form == WK_SCATTER),
                   WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("INDICES", count),

@@ -8,37 +8,42 @@
 
 typedef struct wk_cached_kernel {
   wk_variant variant;
-  wk_kernel *kernel;
+  wk_compiled *kernel;
   uint64_t used;
   struct wk_cached_kernel *next;
 } cached;
 
-static wk_kernel *build(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) {
+wk_compiled *wk_gpu_build(wk_scope *s, wk_gpu *gpu, const char *source, const char *entry) {
+  const wk_driver *driver = gpu->driver;
+  wk_bytes binary = {NULL, 0};
+  if (driver->load) binary = wk_disk_cache_read(gpu->facts.compiler, source);
+  wk_compiled *kernel = binary.data ? driver->load(gpu->context, binary, entry) : NULL;
+  free(binary.data);
+  if (kernel) return kernel;
+
+  binary = (wk_bytes){NULL, 0};
+  kernel = driver->compile(s, gpu->context, source, entry, &binary);
+  if (kernel && binary.data) wk_disk_cache_write(gpu->facts.compiler, source, binary);
+  free(binary.data);
+  return kernel;
+}
+
+static wk_compiled *build(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) {
   char *source = wk_variant_source(s, variant, gpu->driver->prelude);
   if (!source) return NULL;
   char entry[64];
   snprintf(entry, sizeof entry, "%s_kernel", variant->kernel->name);
-
-  wk_bytes stored = wk_disk_cache_read(gpu->facts.compiler, source);
-  wk_kernel *kernel = stored.data ? gpu->driver->load(gpu->context, stored, entry) : NULL;
-  free(stored.data);
-  if (!kernel) {
-    wk_bytes binary = {NULL, 0};
-    kernel = gpu->driver->compile(s, gpu->context, source, entry, &binary);
-    if (kernel) wk_disk_cache_write(gpu->facts.compiler, source, binary);
-    free(binary.data);
-  }
+  wk_compiled *kernel = wk_gpu_build(s, gpu, source, entry);
   free(source);
   return kernel;
 }
 
-static void evict_oldest(wk_scope *s, wk_gpu *gpu) {
+static void evict_oldest(wk_gpu *gpu) {
   cached **oldest = NULL;
   for (int slot = 0; slot < WK_KERNEL_SLOTS; slot++)
     for (cached **link = &gpu->kernels.slots[slot]; *link; link = &(*link)->next)
       if (!oldest || (*link)->used < (*oldest)->used) oldest = link;
-  gpu->driver->wait(s, gpu->context);
-  if (!oldest || !wk_ok(s)) return;
+  if (!oldest) return;
   cached *victim = *oldest;
   *oldest = victim->next;
   gpu->kernels.count--;
@@ -46,7 +51,7 @@ static void evict_oldest(wk_scope *s, wk_gpu *gpu) {
   free(victim);
 }
 
-wk_kernel *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) {
+wk_compiled *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) {
   wk_kernel_cache *cache = &gpu->kernels;
   cached **slot = &cache->slots[wk_hash(0, variant, sizeof *variant) % WK_KERNEL_SLOTS];
   for (cached *found = *slot; found; found = found->next) {
@@ -55,9 +60,9 @@ wk_kernel *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) {
     return found->kernel;
   }
 
-  if (cache->count >= cache->capacity) evict_oldest(s, gpu);
-  cached *fresh = wk_ok(s) ? wk_host_alloc(s, sizeof *fresh) : NULL;
-  wk_kernel *kernel = fresh ? build(s, gpu, variant) : NULL;
+  if (cache->count >= cache->capacity) evict_oldest(gpu);
+  cached *fresh = wk_host_alloc(s, sizeof *fresh);
+  wk_compiled *kernel = fresh ? build(s, gpu, variant) : NULL;
   if (!kernel) {
     free(fresh);
     return NULL;

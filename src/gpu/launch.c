@@ -13,7 +13,7 @@ void wk_gpu_launch(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_launc
   if (groups > INT32_MAX)
     wk_fail(s, WK_ERROR_UNSUPPORTED,
             "needs %" PRId64 " groups of threads, and a launch has at most %d", groups, INT32_MAX);
-  wk_kernel *kernel = wk_ok(s) ? wk_gpu_kernel(s, gpu, variant) : NULL;
+  wk_compiled *kernel = wk_ok(s) ? wk_gpu_kernel(s, gpu, variant) : NULL;
   if (!kernel) return;
   for (int i = 1; i < launch.buffer_count; i++)
     if (!launch.buffers[i]) launch.buffers[i] = launch.buffers[0];

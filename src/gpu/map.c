@@ -70,8 +70,8 @@ void wk_gpu_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *command) {
 void wk_gpu_flat(wk_scope *s, wk_gpu *gpu, const wk_flat_command *command) {
 #define TEXT_OF(name) &wk_text_##name,
   static const wk_text *const texts[] = {WK_FLAT_KERNELS(TEXT_OF)};
-  wk_variant variant = {&wk_text_flat, texts[command->kernel], .dtype = command->dtype,
-                        .threads = WK_THREADS};
+  wk_variant variant = {
+      &wk_text_flat, {texts[command->kernel]}, .dtype = command->dtype, .threads = WK_THREADS};
   wk_flat_launch_args args = {command->args, command->count, {0}};
   const wk_operand *operands = command->operands;
   for (int i = 0; i < WK_FLAT_OPERANDS; i++)

@@ -1,4 +1,4 @@
-/* Chooses among the driver's own product and three portable ones. */
+/* Chooses among the driver's own products and three portable ones. */
 #include "gpu/gpu.h"
 
 /* With so few rows a product is bound by reading `b`, and square tiles would be mostly idle. */
@@ -11,9 +11,9 @@ static wk_matrix_args matrix_args(wk_matrix matrix) {
 /* Each group makes `rows` by `columns` results. */
 static void launch(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul, wk_variant variant,
                    int64_t rows, int64_t columns) {
-  variant.part = &wk_text_matmul_common;
+  variant.parts[0] = &wk_text_matmul_common;
   variant.dtype = matmul->out.at.dtype;
-  variant.threads = WK_THREADS;
+  if (!variant.threads) variant.threads = WK_THREADS;
   int64_t down = wk_ceil_div(matmul->m, rows);
   int64_t across = wk_ceil_div(matmul->n, columns);
   wk_matmul_args args = {
@@ -78,20 +78,38 @@ static void by_axpys(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) 
 }
 
 /* Large tiles read less, when the sums fit in registers and there are tiles enough to go round. */
-static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+static wk_tiling portable_tiling(const wk_gpu *gpu, const wk_matmul_command *matmul) {
   int64_t large_tiles = matmul->batch * (matmul->m / 128) * (matmul->n / 128);
   bool narrow = wk_width(wk_compute_dtype(matmul->out.at.dtype)) <= 4;
-  int64_t each = narrow && large_tiles >= gpu->facts.processor_count ? 8 : 4;
-  wk_variant variant = {&wk_text_matmul_tiles, .defines = {WK_NUMBER_OF("EACH", each)}};
-  launch(s, gpu, matmul, variant, 16 * each, 16 * each);
+  int tile = narrow && large_tiles >= gpu->facts.processor_count ? 128 : 64;
+  return (wk_tiling){&wk_text_matmul_tiles, tile, WK_THREADS};
+}
+
+static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  wk_tiling tiling = {NULL, 0, 0};
+  if (gpu->driver->tiling && !gpu->device.is_plain)
+    tiling = gpu->driver->tiling(gpu->context, matmul);
+  if (tiling.kernel)
+    wk_device_took(&gpu->device, tiling.kernel->name);
+  else
+    tiling = portable_tiling(gpu, matmul);
+  wk_variant variant = {tiling.kernel, .parts[1] = &wk_text_matmul_slabs,
+                        .defines = {WK_NUMBER_OF("TILE", tiling.tile)}, .threads = tiling.threads};
+  launch(s, gpu, matmul, variant, tiling.tile, tiling.tile);
+}
+
+/* One row times packed columns runs at the memory's speed, and is quicker to launch than any
+ * library's call. */
+static bool by_library(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  bool decoding = matmul->m == 1 && dots_width(matmul) > 1;
+  return !decoding && gpu->driver->matmul && !gpu->device.is_plain &&
+         gpu->driver->matmul(s, gpu->context, matmul);
 }
 
 void wk_gpu_matmul(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *command) {
-  /* One row times packed columns runs at the memory's speed, and is quicker to launch than any
-   * library's call. */
-  bool decoding = command->m == 1 && dots_width(command) > 1;
-  if (!decoding && gpu->driver->matmul && gpu->driver->matmul(s, gpu->context, command)) return;
-  if (command->m > THIN_ROWS)
+  if (by_library(s, gpu, command))
+    wk_device_took(&gpu->device, gpu->driver->library);
+  else if (command->m > THIN_ROWS)
     by_tiles(s, gpu, command);
   else if (command->b.row == 1)
     by_dots(s, gpu, command);

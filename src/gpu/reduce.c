@@ -43,7 +43,7 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
                          .chunk = p.chunk,
                          .divisor = reduce->divisor};
   wk_variant variant = {&wk_text_reduce,
-                        &wk_text_chunks,
+                        {&wk_text_chunks},
                         {WK_NUMBER_OF("TEAM", p.team)},
                         .dtype = fold.dtype,
                         .threads = WK_THREADS};

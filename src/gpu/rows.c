@@ -57,11 +57,8 @@ void wk_gpu_sort(wk_scope *s, wk_gpu *gpu, const wk_sort_command *command) {
   keys[1] = wk_gpu_scratch(s, gpu, WK_INT64, spare_count);
 
   int side = merges % 2; /* so that the last step writes the result */
-  wk_variant runs = {&wk_text_sort_runs,
-                     NULL,
-                     {WK_NUMBER_OF("TILE", SORT_TILE)},
-                     .dtype = rows->in.dtype,
-                     .threads = WK_THREADS};
+  wk_variant runs = {&wk_text_sort_runs, .defines = {WK_NUMBER_OF("TILE", SORT_TILE)},
+                     .dtype = rows->in.dtype, .threads = WK_THREADS};
   args.rows.out = places[side].offset;
   wk_gpu_launch(s, gpu, &runs,
                 WK_LAUNCH(args, rows->in.buffer, keys[side].buffer, places[side].buffer),
@@ -84,11 +81,9 @@ void wk_gpu_sort(wk_scope *s, wk_gpu *gpu, const wk_sort_command *command) {
 static wk_variant team_variant(const wk_text *kernel, const wk_rows *rows) {
   int width =
       wk_pack_width(rows->in.dtype, WK_DIMS(rows->in.offset, rows->out.offset, rows->length));
-  return (wk_variant){kernel,
-                      NULL,
-                      {WK_NUMBER_OF("TEAM", team_for(rows)), WK_NUMBER_OF("WIDTH", width)},
-                      .dtype = rows->in.dtype,
-                      .threads = WK_THREADS};
+  return (wk_variant){
+      kernel, .defines = {WK_NUMBER_OF("TEAM", team_for(rows)), WK_NUMBER_OF("WIDTH", width)},
+      .dtype = rows->in.dtype, .threads = WK_THREADS};
 }
 
 void wk_gpu_softmax(wk_scope *s, wk_gpu *gpu, const wk_softmax_command *command) {

@@ -89,25 +89,39 @@ static void write_defines(FILE *out, const wk_variant *variant) {
   }
 }
 
+static char *fail_to_write(wk_scope *s) {
+  wk_fail(s, WK_ERROR_MEMORY, "out of host memory: cannot write a kernel's source");
+  return NULL;
+}
+
 char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *prelude) {
   char *source = NULL;
   size_t size_bytes = 0;
   FILE *out = open_memstream(&source, &size_bytes);
-  if (out) {
-    fprintf(out, "%s%s%s%s%s%s", prelude->text, wk_text_supplied.text, wk_text_types.text,
-            wk_text_arguments.text, wk_text_launch_args.text, wk_text_common.text);
-    write_helpers(out, variant);
-    if (variant->expression.input_count) {
-      write_nodes(out, &variant->expression);
-      write_inputs(out, variant);
-      write_evaluation(out, &variant->expression, variant->dtype);
-    }
-    write_defines(out, variant);
-    fprintf(out, "%s%s", variant->part ? variant->part->text : "", variant->kernel->text);
-    bool written = !ferror(out);
-    if (fclose(out) == 0 && written && source) return source;
+  if (!out) return fail_to_write(s);
+  fprintf(out, "%s%s%s%s%s%s", prelude->text, wk_text_supplied.text, wk_text_types.text,
+          wk_text_arguments.text, wk_text_launch_args.text, wk_text_common.text);
+  write_helpers(out, variant);
+  if (variant->expression.input_count) {
+    write_nodes(out, &variant->expression);
+    write_inputs(out, variant);
+    write_evaluation(out, &variant->expression, variant->dtype);
   }
+  write_defines(out, variant);
+  for (int i = 0; i < WK_COUNT(variant->parts) && variant->parts[i]; i++)
+    fputs(variant->parts[i]->text, out);
+  fputs(variant->kernel->text, out);
+  bool written = !ferror(out);
+  if (fclose(out) == 0 && written && source) return source;
   free(source);
-  wk_fail(s, WK_ERROR_MEMORY, "out of host memory: cannot write a kernel's source");
-  return NULL;
+  return fail_to_write(s);
+}
+
+char *wk_user_source(wk_scope *s, const char *text, int threads, const wk_text *prelude) {
+  char *source = NULL;
+  int length =
+      asprintf(&source, "%s%s%s#define THREADS %d\n#define T f32\n%s%s%s#line 1 \"source\"\n%s\n",
+               prelude->text, wk_text_supplied.text, wk_text_types.text, threads,
+               wk_text_float.text, wk_text_team.text, wk_text_user.text, text);
+  return length < 0 ? fail_to_write(s) : source;
 }

@@ -19,8 +19,8 @@ typedef struct wk_define {
 /* Everything that tells one compiled kernel from another. Its bytes are the cache's key, so it has
  * no padding, and it holds no size and no scalar's value. */
 typedef struct wk_variant {
-  const wk_text *kernel; /* its entry point is its name with "_kernel" */
-  const wk_text *part;   /* goes before the kernel, or NULL */
+  const wk_text *kernel;   /* its entry point is its name with "_kernel" */
+  const wk_text *parts[2]; /* go before the kernel, or are NULL */
   wk_define defines[6];
   int32_t dtype; /* S, whose compute type is T */
   int32_t threads;
@@ -31,3 +31,6 @@ typedef struct wk_variant {
 
 /* The whole text for free(), or NULL after a failure. */
 char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *prelude);
+
+/* The same for a user's text, which sees only the documented part of the dialect. */
+char *wk_user_source(wk_scope *s, const char *text, int threads, const wk_text *prelude);

@@ -1,14 +1,15 @@
 # pytest runs these programs (tests/host), and so does ctest.
 find_library(CMOCKA cmocka REQUIRED)
 
-add_library(test_support STATIC recorder.c workload.c)
+add_library(test_support STATIC recorder.c)
 target_link_libraries(test_support PUBLIC wick_static ${CMOCKA})
 
-foreach(name core calls caches kernels supplied)
+foreach(name core calls caches supplied)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
 
-add_executable(dump_kernels dump_kernels.c)
+add_executable(dump_kernels dump_kernels.c ../../cli/workloads.c ../../cli/formulas.c)
+target_include_directories(dump_kernels PRIVATE ../../cli)
 target_link_libraries(dump_kernels PRIVATE test_support)

@@ -1,11 +1,8 @@
-/* Makes the kernels of every workload and every formula, for a language that cannot run here.
- *
- *   dump_kernels metal FOLDER   writes each as FOLDER/<number>-<entry>.metal
- *   dump_kernels cuda FOLDER    compiles each with NVRTC, to FOLDER/<number>-<entry>.cubin */
+/* `dump_kernels FOLDER` writes the kernels of the self-test as FOLDER/<number>-<entry>.cu, and
+ * compiles each to a .cubin if NVRTC is installed. That needs no GPU. */
 #include "drivers/cuda/cuda.h"
-#include "prim/prim.h"
 #include "recorder.h"
-#include "workload.h"
+#include "workloads.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +11,7 @@
 enum { NO_NVRTC = 77, NEWEST_CUDA = 15 };
 
 static const char *folder;
+static bool has_nvrtc;
 
 static void save(wk_scope *s, const char *entry, const char *suffix, const void *data,
                  size_t size_bytes) {
@@ -25,54 +23,29 @@ static void save(wk_scope *s, const char *entry, const char *suffix, const void 
   if (file) fclose(file);
 }
 
-static void save_source(wk_scope *s, const char *source, const char *entry) {
-  save(s, entry, "metal", source, strlen(source));
-}
-
 /* Turing has no instruction for bfloat16 and Hopper has, so the two take turns. */
-static void save_binary(wk_scope *s, const char *source, const char *entry) {
+static void save_kernel(wk_scope *s, const char *source, const char *entry) {
+  save(s, entry, "cu", source, strlen(source));
+  if (!has_nvrtc) return;
   wk_bytes binary = wk_nvrtc_compile(s, source, entry, recorded.compiled % 4 ? 90 : 75);
   if (wk_ok(s)) save(s, entry, "cubin", binary.data, binary.size_bytes);
   free(binary.data);
 }
 
-/* Each formula in each class of dtype. The dtypes of a class take turns. */
-static void map_every_formula(wk_scope *s, wk_device *device) {
-  static const wk_dtype dtypes[WK_CLASS_COUNT][4] = {
-      {WK_BOOL, WK_BOOL, WK_BOOL, WK_BOOL},
-      {WK_INT64, WK_UINT8, WK_INT32, WK_INT16},
-      {WK_FLOAT32, WK_BFLOAT16, WK_FLOAT16, WK_FLOAT64},
-      {WK_COMPLEX64, WK_COMPLEX128, WK_COMPLEX64, WK_COMPLEX64},
-  };
-  for (wk_formula formula = 0; formula < WK_FORMULA_COUNT; formula++) {
-    for (wk_class class = 0; class < WK_CLASS_COUNT; class ++) {
-      if (!wk_formulas[formula].text[class]) continue;
-      wk_dtype dtype = dtypes[class][formula % 4];
-      if (!wk_device_has_dtype(device, dtype)) dtype = dtypes[class][0];
-      wk_terms terms = {0};
-      int x = wk_term(&terms, wk_new(s, device, dtype, WK_DIMS(3)), dtype);
-      int number = wk_term(&terms, wk_tensor_number(s, wk_scalar_int(1)), dtype);
-      wk_tensor *out = wk_new(s, device, wk_formula_result(formula, dtype), WK_DIMS(3));
-      wk_prim_map(s, out, &terms, wk_apply(s, &terms, formula, dtype, x, number, x));
-    }
-  }
-}
-
 int main(int argc, char **argv) {
-  if (argc != 3) return 2;
-  bool metal = strcmp(argv[1], "metal") == 0;
-  folder = argv[2];
-  recorded.on_compile = metal ? save_source : save_binary;
+  if (argc != 2) return 2;
+  folder = argv[1];
+  recorded.on_compile = save_kernel;
   wk_scope *s = wk_scope_open();
-  if (!metal && !wk_nvrtc_start(s, NEWEST_CUDA)) return NO_NVRTC;
+  has_nvrtc = wk_nvrtc_start(s, NEWEST_CUDA);
+  wk_scope_clear(s);
 
-  wk_device *device =
-      recorder_open(s, metal ? &wk_text_metal_prelude : &wk_text_cuda_prelude, !metal);
-  for (const workload *work = workloads; work->name; work++)
-    if (wk_device_has_dtype(device, work->dtype)) work->run(s, device, work->dtype, work->sizes);
-  map_every_formula(s, device);
+  wk_device *device = recorder_open(s, &wk_text_cuda_prelude, true);
+  workload work;
+  for (int i = 0; workload_at(i, &work); i++)
+    if (strcmp(work.subject, "queue") != 0) work.run(s, device, work.dtype, work.sizes);
   bool ok = wk_ok(s);
   if (!ok) fprintf(stderr, "%s\n", wk_scope_message(s));
   wk_scope_close(s);
-  return !ok;
+  return !ok ? 1 : has_nvrtc ? 0 : NO_NVRTC;
 }

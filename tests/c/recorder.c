@@ -10,7 +10,7 @@ static bool with_float64;
 
 static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   (void)s, (void)index;
-  *facts = (wk_gpu_facts){"the recorder", "recorder", (size_t)1 << 32, 2, with_float64};
+  *facts = (wk_gpu_facts){"the recorder", "recorder", (size_t)1 << 32, 1 << 30, 2, with_float64};
   return (wk_context *)&anything;
 }
 
@@ -37,29 +37,29 @@ static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t o
   memcpy(data, (char *)from->memory + offset_bytes, size_bytes);
 }
 
-static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
-                          wk_bytes *binary) {
+static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                            wk_bytes *binary) {
   (void)context;
   recorded.compiled++;
   if (recorded.on_compile)
     recorded.on_compile(s, source, entry);
   else
     *binary = (wk_bytes){strdup(entry), strlen(entry)};
-  return (wk_kernel *)&anything;
+  return (wk_compiled *)&anything;
 }
 
-static wk_kernel *load(wk_context *context, wk_bytes binary, const char *entry) {
+static wk_compiled *load(wk_context *context, wk_bytes binary, const char *entry) {
   (void)context, (void)binary, (void)entry;
   recorded.loaded++;
-  return (wk_kernel *)&anything;
+  return (wk_compiled *)&anything;
 }
 
-static void unload(wk_context *context, wk_kernel *kernel) {
+static void unload(wk_context *context, wk_compiled *kernel) {
   (void)context, (void)kernel;
   recorded.unloaded++;
 }
 
-static void launch(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk_launch *launch) {
+static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const wk_launch *launch) {
   (void)context, (void)kernel;
   if (launch->args_bytes + sizeof(void *) * (size_t)launch->buffer_count > 1024)
     wk_fail(s, WK_ERROR_DEVICE, "the arguments exceed the 1,024 bytes that OpenCL promises");

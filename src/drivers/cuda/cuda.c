@@ -12,6 +12,7 @@ enum {
   ATTRIBUTE_MAJOR = 75,
   ATTRIBUTE_MINOR = 76,
   ERROR_OUT_OF_MEMORY = 2,
+  ERROR_NOT_READY = 600,
 };
 
 #define FUNCTIONS(X)                                                                               \
@@ -28,6 +29,12 @@ enum {
   X(int, set_context, "cuCtxSetCurrent", (cu_handle))                                              \
   X(int, create_stream, "cuStreamCreate", (cu_handle *, unsigned))                                 \
   X(int, finish, "cuStreamSynchronize", (cu_handle))                                               \
+  X(int, create_event, "cuEventCreate", (cu_handle *, unsigned))                                   \
+  X(int, record_event, "cuEventRecord", (cu_handle, cu_handle))                                    \
+  X(int, query_event, "cuEventQuery", (cu_handle))                                                 \
+  X(int, finish_event, "cuEventSynchronize", (cu_handle))                                          \
+  X(int, time_events, "cuEventElapsedTime", (float *, cu_handle, cu_handle))                       \
+  X(int, destroy_event, "cuEventDestroy_v2", (cu_handle))                                          \
   X(int, alloc, "cuMemAlloc_v2", (uintptr_t *, size_t))                                            \
   X(int, release, "cuMemFree_v2", (uintptr_t))                                                     \
   X(int, upload, "cuMemcpyHtoDAsync_v2", (uintptr_t, const void *, size_t, cu_handle))             \
@@ -44,7 +51,7 @@ static struct { FUNCTIONS(WK_FUNCTION_FIELD) } cu;
 
 static int driver_version, nvrtc_version;
 
-struct wk_kernel {
+struct wk_compiled {
   cu_handle module, function;
 };
 
@@ -102,6 +109,7 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   cu.attribute(&major, ATTRIBUTE_MAJOR, device);
   cu.attribute(&minor, ATTRIBUTE_MINOR, device);
   context->architecture = 10 * major + minor;
+  facts->max_buffer_bytes = facts->memory_bytes;
   facts->has_float64 = true;
   snprintf(facts->compiler, sizeof facts->compiler, "nvrtc %d sm_%d", nvrtc_version,
            context->architecture);
@@ -153,14 +161,15 @@ static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t o
   wait_for_stream(s, context);
 }
 
-static void unload(wk_context *context, wk_kernel *kernel) {
+static void unload(wk_context *context, wk_compiled *kernel) {
   wk_cuda_enter(context);
+  cu.finish(context->stream);
   if (kernel->module) cu.unload_module(kernel->module);
   free(kernel);
 }
 
-static wk_kernel *load(wk_context *context, wk_bytes binary, const char *entry) {
-  wk_kernel *kernel = calloc(1, sizeof *kernel);
+static wk_compiled *load(wk_context *context, wk_bytes binary, const char *entry) {
+  wk_compiled *kernel = calloc(1, sizeof *kernel);
   if (!kernel) return NULL;
   wk_cuda_enter(context);
   if (cu.load_module(&kernel->module, binary.data) == 0 &&
@@ -170,15 +179,15 @@ static wk_kernel *load(wk_context *context, wk_bytes binary, const char *entry) 
   return NULL;
 }
 
-static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
-                          wk_bytes *binary) {
+static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                            wk_bytes *binary) {
   *binary = wk_nvrtc_compile(s, source, entry, context->architecture);
-  wk_kernel *kernel = wk_ok(s) ? load(context, *binary, entry) : NULL;
+  wk_compiled *kernel = wk_ok(s) ? load(context, *binary, entry) : NULL;
   if (!kernel) wk_fail(s, WK_ERROR_DEVICE, "cuda could not load %s", entry);
   return kernel;
 }
 
-static void launch(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk_launch *launch) {
+static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const wk_launch *launch) {
   const void *parameters[1 + WK_MAX_BUFFERS] = {launch->args};
   for (int i = 0; i < launch->buffer_count; i++)
     parameters[i + 1] = &launch->buffers[i]->address;
@@ -187,6 +196,33 @@ static void launch(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk
         cu.launch(kernel->function, (unsigned)launch->groups, 1, 1, (unsigned)launch->threads, 1, 1,
                   0, context->stream, parameters, NULL),
         "launch a kernel");
+}
+
+static void unmark(wk_context *context, wk_mark *mark) {
+  wk_cuda_enter(context);
+  cu.destroy_event(mark);
+}
+
+static wk_mark *mark_stream(wk_scope *s, wk_context *context) {
+  cu_handle event = NULL;
+  wk_cuda_enter(context);
+  if (!check(s, cu.create_event(&event, 0), "create an event")) return NULL;
+  if (check(s, cu.record_event(event, context->stream), "record an event")) return event;
+  unmark(context, event);
+  return NULL;
+}
+
+static bool reach(wk_scope *s, wk_context *context, wk_mark *mark, bool wait) {
+  wk_cuda_enter(context);
+  int code = wait ? cu.finish_event(mark) : cu.query_event(mark);
+  return code != ERROR_NOT_READY && check(s, code, "finish its work");
+}
+
+static double seconds(wk_scope *s, wk_context *context, wk_mark *from, wk_mark *to) {
+  float milliseconds = 0;
+  wk_cuda_enter(context);
+  check(s, cu.time_events(&milliseconds, from, to), "time two events");
+  return milliseconds * 1e-3;
 }
 
 const wk_driver wk_cuda_driver = {
@@ -203,5 +239,10 @@ const wk_driver wk_cuda_driver = {
     .unload = unload,
     .launch = launch,
     .wait = wait_for_stream,
+    .mark = mark_stream,
+    .reach = reach,
+    .seconds = seconds,
+    .unmark = unmark,
+    .library = "cuBLASLt",
     .matmul = wk_cublas_matmul,
 };

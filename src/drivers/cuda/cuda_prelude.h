@@ -14,6 +14,7 @@ typedef double f64;
 #define HAS_F64 1
 #define LANES 32
 #define INFINITY __int_as_float(0x7f800000)
+#define NAN __int_as_float(0x7fc00000)
 
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
 #define INLINE static __device__ __forceinline__

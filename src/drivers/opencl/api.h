@@ -17,6 +17,10 @@ enum {
   CL_DEVICE_EXTENSIONS = 0x1030,
   CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT = 128,
   CL_MEM_READ_WRITE = 1,
+  CL_QUEUE_PROFILING_ENABLE = 2,
+  CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3,
+  CL_COMPLETE = 0,
+  CL_PROFILING_COMMAND_END = 0x1283,
   CL_PROGRAM_BINARY_SIZES = 0x1165,
   CL_PROGRAM_BINARIES = 0x1166,
   CL_PROGRAM_BUILD_LOG = 0x1183,
@@ -56,4 +60,10 @@ enum {
   X(int, set_argument, "clSetKernelArg", (cl_handle, unsigned, size_t, const void *))              \
   X(int, launch, "clEnqueueNDRangeKernel",                                                         \
     (cl_handle, cl_handle, unsigned, const size_t *, const size_t *, const size_t *, CL_EVENTS))   \
+  X(int, marker, "clEnqueueMarkerWithWaitList", (cl_handle, CL_EVENTS))                            \
+  X(int, event_info, "clGetEventInfo", (cl_handle, unsigned, size_t, void *, size_t *))            \
+  X(int, event_time, "clGetEventProfilingInfo", (cl_handle, unsigned, size_t, void *, size_t *))   \
+  X(int, finish_events, "clWaitForEvents", (unsigned, const cl_handle *))                          \
+  X(int, release_event, "clReleaseEvent", (cl_handle))                                             \
+  X(int, flush, "clFlush", (cl_handle))                                                            \
   X(int, finish, "clFinish", (cl_handle))

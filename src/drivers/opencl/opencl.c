@@ -11,7 +11,6 @@ enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 
 struct wk_context {
   cl_handle device, context, queue;
-  uint64_t max_buffer_bytes;
   char options[128];
 };
 
@@ -71,6 +70,7 @@ static void describe(wk_context *context, bool is_gpu, wk_gpu_facts *facts) {
   char extensions[16384] = "";
   char version[96] = "";
   uint64_t memory_bytes = 0;
+  uint64_t max_buffer_bytes = 0;
   uint64_t arithmetic = 0;
   unsigned units = 1;
 #define ASK(what, answer) cl.device_info(context->device, what, sizeof(answer), &(answer), NULL)
@@ -78,10 +78,11 @@ static void describe(wk_context *context, bool is_gpu, wk_gpu_facts *facts) {
   ASK(CL_DRIVER_VERSION, version);
   ASK(CL_DEVICE_EXTENSIONS, extensions);
   ASK(CL_DEVICE_GLOBAL_MEM_SIZE, memory_bytes);
-  ASK(CL_DEVICE_MAX_MEM_ALLOC_SIZE, context->max_buffer_bytes);
+  ASK(CL_DEVICE_MAX_MEM_ALLOC_SIZE, max_buffer_bytes);
   ASK(CL_DEVICE_SINGLE_FP_CONFIG, arithmetic);
   ASK(CL_DEVICE_MAX_COMPUTE_UNITS, units);
   facts->memory_bytes = memory_bytes;
+  facts->max_buffer_bytes = max_buffer_bytes;
   facts->processor_count = (int)units;
   facts->has_float64 =
       strstr(extensions, "cl_khr_fp64") && strstr(extensions, "cl_khr_int64_base_atomics");
@@ -98,7 +99,8 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   int code = 0;
   context->device = devices[index];
   context->context = cl.context(NULL, 1, &context->device, NULL, NULL, &code);
-  if (code == 0) context->queue = cl.queue(context->context, context->device, 0, &code);
+  if (code == 0)
+    context->queue = cl.queue(context->context, context->device, CL_QUEUE_PROFILING_ENABLE, &code);
   if (!check(s, code, "open the device")) {
     if (context->context) cl.release_context(context->context);
     free(context);
@@ -109,7 +111,6 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
 }
 
 static bool alloc(wk_context *context, wk_buffer *buffer) {
-  if (buffer->capacity_bytes > context->max_buffer_bytes) return false;
   buffer->memory =
       cl.buffer(context->context, CL_MEM_READ_WRITE, buffer->capacity_bytes, NULL, NULL);
   return buffer->memory != NULL;
@@ -155,8 +156,8 @@ static wk_bytes binary_of(cl_handle program) {
 }
 
 /* A kernel keeps its program alive. */
-static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
-                          wk_bytes *binary) {
+static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                            wk_bytes *binary) {
   int code = 0;
   cl_handle program = cl.from_source(context->context, 1, &source, NULL, &code);
   if (!check(s, code, "take a kernel's source")) return NULL;
@@ -171,7 +172,7 @@ static wk_kernel *compile(wk_scope *s, wk_context *context, const char *source, 
   return kernel;
 }
 
-static wk_kernel *load(wk_context *context, wk_bytes binary, const char *entry) {
+static wk_compiled *load(wk_context *context, wk_bytes binary, const char *entry) {
   cl_handle program = cl.from_binary(context->context, 1, &context->device, &binary.size_bytes,
                                      &binary.data, NULL, NULL);
   if (!program) return NULL;
@@ -181,12 +182,12 @@ static wk_kernel *load(wk_context *context, wk_bytes binary, const char *entry) 
   return kernel;
 }
 
-static void unload(wk_context *context, wk_kernel *kernel) {
+static void unload(wk_context *context, wk_compiled *kernel) {
   (void)context;
   cl.release_kernel(kernel);
 }
 
-static void launch(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk_launch *launch) {
+static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const wk_launch *launch) {
   int code = cl.set_argument(kernel, 0, launch->args_bytes, launch->args);
   for (int i = 0; i < launch->buffer_count && code == 0; i++)
     code = cl.set_argument(kernel, (unsigned)i + 1, sizeof(cl_handle),
@@ -199,6 +200,41 @@ static void launch(wk_scope *s, wk_context *context, wk_kernel *kernel, const wk
 
 static void wait_for_queue(wk_scope *s, wk_context *context) {
   check(s, cl.finish(context->queue), "finish its work");
+}
+
+/* Without the flush, work before the marker might never start. */
+static wk_mark *mark_queue(wk_scope *s, wk_context *context) {
+  cl_handle event = NULL;
+  if (!check(s, cl.marker(context->queue, 0, NULL, &event), "record an event")) return NULL;
+  cl.flush(context->queue);
+  return event;
+}
+
+/* A negative status is an error's code. */
+static bool reach(wk_scope *s, wk_context *context, wk_mark *mark, bool wait) {
+  (void)context;
+  int status = CL_COMPLETE;
+  int code =
+      wait ? cl.finish_events(1, &(cl_handle){mark})
+           : cl.event_info(mark, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+  return check(s, status < 0 ? status : code, "finish its work") && status == CL_COMPLETE;
+}
+
+static int64_t nanoseconds_at(wk_scope *s, wk_mark *mark) {
+  int64_t time = 0;
+  check(s, cl.event_time(mark, CL_PROFILING_COMMAND_END, sizeof time, &time, NULL),
+        "time an event");
+  return time;
+}
+
+static double seconds(wk_scope *s, wk_context *context, wk_mark *from, wk_mark *to) {
+  (void)context;
+  return (double)(nanoseconds_at(s, to) - nanoseconds_at(s, from)) * 1e-9;
+}
+
+static void unmark(wk_context *context, wk_mark *mark) {
+  (void)context;
+  cl.release_event(mark);
 }
 
 const wk_driver wk_opencl_driver = {
@@ -215,4 +251,8 @@ const wk_driver wk_opencl_driver = {
     .unload = unload,
     .launch = launch,
     .wait = wait_for_queue,
+    .mark = mark_queue,
+    .reach = reach,
+    .seconds = seconds,
+    .unmark = unmark,
 };

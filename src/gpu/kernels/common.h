@@ -8,8 +8,6 @@
 #define LOAD_PACK(name, pointer) (*(GLOBAL const name *)(pointer))
 #define STORE_PACK(name, pointer, value) (*(GLOBAL name *)(pointer) = (value))
 
-#define CEIL_DIV(a, b) (((a) + (b)-1) / (b))
-
 /* The offsets of the first `operands` operands at the loop's place `item`. */
 INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PRIVATE i64 *at) {
   i32 moves[WK_LOOP_OPERANDS];

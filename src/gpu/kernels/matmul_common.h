@@ -1,4 +1,4 @@
-/* What the three matrix products share: their operands, their grid, and their last step. */
+/* What the matrix products share: their operands, their grid, and their last step. */
 
 #define MATMUL_PARAMETERS                                                                          \
   ARGS(wk_matmul_args), BUFFER(1, S, out), BUFFER(2, const S, a), BUFFER(3, const S, b),           \

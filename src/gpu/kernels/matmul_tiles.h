@@ -1,35 +1,11 @@
 /* The general product. A group of 16 by 16 threads makes a square tile of results, EACH by EACH to
  * a thread, from slabs of both factors in group memory. The next slabs are fetched meanwhile. */
 
-enum { TILE = 16 * EACH, DEPTH = T_BYTES * EACH > 16 ? 8 : 16, FETCHES = TILE * DEPTH / THREADS };
+enum { EACH = TILE / 16 };
 
 typedef struct ALIGNED(T_BYTES < 4 ? 4 : 16) {
   T at[4];
 } four;
-
-/* One factor, seen as lines (rows of a, columns of b) that run along k. */
-typedef struct {
-  i64 offset, line, step, line_count;
-} factor;
-
-/* Neighbouring threads take neighbouring elements, whichever way the factor lies. */
-INLINE u32 line_of(factor x, u32 item) {
-  return x.step == 1 ? item / DEPTH : item % TILE;
-}
-
-INLINE u32 depth_of(factor x, u32 item) {
-  return x.step == 1 ? item % DEPTH : item / TILE;
-}
-
-INLINE void fetch(GLOBAL const S *data, factor x, i64 start, i64 k, u32 me, PRIVATE T *values) {
-  UNROLL
-  for (int i = 0; i < FETCHES; i++) {
-    i64 line = line_of(x, i * THREADS + me);
-    i64 depth = start + depth_of(x, i * THREADS + me);
-    bool inside = line < x.line_count && depth < k;
-    values[i] = inside ? LOAD(S, data[x.offset + line * x.line + depth * x.step]) : ZERO;
-  }
-}
 
 /* Rows of a slab are padded by one `four`, against bank conflicts. */
 INLINE void stash(GROUP four *slab, factor x, u32 me, PRIVATE const T *values) {
@@ -44,10 +20,8 @@ KERNEL void matmul_tiles_kernel(MATMUL_PARAMETERS) {
   GROUP_MEMORY four a_slab[DEPTH * (TILE / 4 + 1)];
   GROUP_MEMORY four b_slab[DEPTH * (TILE / 4 + 1)];
   block mine = find_block(&args, GROUP_ID, TILE, TILE);
-  factor rows = {place(&args.a, mine.batch, mine.row, 0), args.a.row, args.a.column,
-                 args.m - mine.row};
-  factor columns = {place(&args.b, mine.batch, 0, mine.column), args.b.column, args.b.row,
-                    args.n - mine.column};
+  factor rows = rows_of(&args, mine);
+  factor columns = columns_of(&args, mine);
   u32 y = THREAD_ID / 16;
   u32 x = THREAD_ID % 16;
 

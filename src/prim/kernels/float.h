@@ -26,9 +26,10 @@ INLINE T F(floor_divide)(T a, T b) {
   return quotient == 0 ? copysign(K(0.0), a / b) : quotient;
 }
 
+/* (1 + tanh(x)) / 2 is written as a sigmoid, which does not cancel where x is negative. */
 INLINE T F(gelu_tanh)(T a) {
   T inner = K(0.7978845608028654) * (a + K(0.044715) * a * a * a);
-  return K(0.5) * a * (1 + tanh(inner));
+  return a / (1 + exp(-2 * inner));
 }
 
 /* An unsigned number with the same order, in which the zeros are equal and NaN comes last. */

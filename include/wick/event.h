@@ -1,0 +1,19 @@
+/* An event marks a place in a device's queue: the end of the work that was submitted before it. */
+#ifndef WICK_EVENT_H
+#define WICK_EVENT_H
+
+#include <wick/types.h>
+
+/* A new event, which the caller destroys, reached or not. NULL after a failure. */
+WK_API wk_event *wk_event_record(wk_scope *s, wk_device *device);
+WK_API void wk_event_destroy(wk_event *event);
+
+/* Whether the device has got that far, and waiting until it has. Later work is not waited for, and
+ * a bad index is left for wk_device_wait() or a read to report. */
+WK_API bool wk_event_is_reached(wk_scope *s, wk_event *event);
+WK_API void wk_event_wait(wk_scope *s, wk_event *event);
+
+/* The time that the device took from one of its events to another. This waits for both. */
+WK_API double wk_event_seconds(wk_scope *s, wk_event *from, wk_event *to);
+
+#endif
