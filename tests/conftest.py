@@ -25,7 +25,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "sweep: runs only with --all")
-    config.addinivalue_line("markers", "slow_to_compile: on opencl, runs only with --all")
+    config.addinivalue_line("markers", "slow_to_compile: on opencl and metal, runs only with --all")
 
 
 def pytest_report_header():
@@ -35,7 +35,8 @@ def pytest_report_header():
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--all"):
         return
-    marks = {"sweep"} | ({"slow_to_compile"} if os.environ["WICK_DEVICE"] == "opencl" else set())
+    compiles_slowly = os.environ["WICK_DEVICE"] in ("opencl", "metal")
+    marks = {"sweep", "slow_to_compile"} if compiles_slowly else {"sweep"}
     left_out = {item for item in items if marks & {mark.name for mark in item.iter_markers()}}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]

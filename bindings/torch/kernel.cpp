@@ -37,7 +37,7 @@ void check_argument(const at::Tensor &x, bool is_written) {
 }
 
 void launch_kernel(int64_t address, int64_t groups, const std::vector<at::Tensor> &tensors,
-                   const c10::List<c10::Scalar> &numbers) {
+                   c10::ArrayRef<c10::Scalar> numbers) {
   auto *kernel = reinterpret_cast<wk_kernel *>(address);
   const Frame s;
   c10::SmallVector<wk_tensor *, 8> buffers;
@@ -46,7 +46,7 @@ void launch_kernel(int64_t address, int64_t groups, const std::vector<at::Tensor
     buffers.push_back(resolved(s, x));
   }
   c10::SmallVector<wk_scalar, 8> scalars;
-  for (const c10::Scalar &number : numbers.vec())
+  for (const c10::Scalar &number : numbers)
     scalars.push_back(scalar_of(number));
   wk_kernel_launch(s, kernel, groups, {buffers.data(), static_cast<int>(buffers.size())},
                    {scalars.data(), static_cast<int>(scalars.size())});

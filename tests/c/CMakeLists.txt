@@ -4,11 +4,15 @@ find_library(CMOCKA cmocka REQUIRED)
 add_library(test_support STATIC recorder.c)
 target_link_libraries(test_support PUBLIC wick_static ${CMOCKA})
 
-foreach(name core calls caches supplied)
+foreach(name core calls caches supplied cpu)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
 endforeach()
+
+# This one runs under tests/metal/run.
+add_executable(test_metal test_metal.c)
+target_link_libraries(test_metal PRIVATE test_support)
 
 add_executable(dump_kernels dump_kernels.c ../../cli/workloads.c ../../cli/formulas.c)
 target_include_directories(dump_kernels PRIVATE ../../cli)

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import run_python
+from support import DRIVER, HAS_FLOAT64, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +88,35 @@ def test_arguments_that_do_not_fit(call, kind, message):
     with pytest.raises(kind, match=message) as caught:
         call()
     assert caught.type is kind
+
+
+@pytest.mark.skipif(HAS_FLOAT64, reason="the device has float64")
+@pytest.mark.parametrize(
+    ("call", "dtype", "remedy"),
+    [
+        (lambda: torch.ones(2).double().to("wick"), "float64", "float32"),
+        (lambda: torch.empty(2, dtype=torch.complex128, device="wick"), "complex128", "complex64"),
+        (lambda: ones(2).double(), "float64", "float32"),
+        (lambda: ones(2).sum(dtype=torch.float64), "float64", "float32"),
+        (lambda: ones(2).view(torch.float64) + 1, "float64", "float32"),
+        (lambda: ones(2).long() > torch.tensor(0.5).double(), "float64", "float32"),
+    ],
+)
+def test_a_device_without_float64_names_the_remedy(call, dtype, remedy):
+    with pytest.raises(NotImplementedError, match=f"has no {dtype}: convert to {remedy} first"):
+        call()
+
+
+def test_float64_on_the_host_needs_none_on_the_device():
+    x = torch.tensor([0.5, 2.0]).double().to("wick", torch.float32)
+    x = x * torch.tensor(3.0).double() + 0.25
+    assert x.to("cpu", torch.float64).tolist() == [1.75, 6.25]
+
+
+@pytest.mark.skipif(DRIVER != "cpu", reason="the driver has a compiler")
+def test_the_cpu_driver_says_where_kernels_run():
+    with pytest.raises(NotImplementedError, match=r"no compiler.*opencl runs them on a CPU"):
+        torch.wick.compile_kernel("")
 
 
 def test_running_out_of_memory():

@@ -97,7 +97,7 @@ def test_integers_and_coins(dtype):
 
 
 def test_integers_reach_the_whole_range():
-    assert_distribution(empty(COUNT, dtype=torch.int64).random_().double(), lambda v: v / 2**63)
+    assert_distribution(empty(COUNT, dtype=torch.int64).random_().float(), lambda v: v / 2**63)
     assert torch.randint(-3, 0, (500,), device="wick").cpu().unique().tolist() == [-3, -2, -1]
 
 

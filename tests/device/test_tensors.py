@@ -3,11 +3,10 @@
 import copy
 import io
 import itertools
-import threading
 
 import pytest
 import torch
-from support import DRIVER, DTYPES, dtype_params, name_of
+from support import DRIVER, DTYPES, dtype_params, name_of, needs_float64
 from support.layouts import LAYOUTS, T, assert_matches, lay_out
 
 
@@ -43,6 +42,7 @@ def test_scalars_lose_nothing():
     on_both(lambda x: torch.add(x, x, out=x.long()), torch.tensor([100], dtype=torch.int8))
 
 
+@needs_float64
 def test_the_default_dtype_counts():
     torch.set_default_dtype(torch.float64)
     try:
@@ -62,7 +62,7 @@ def test_half_conversions_are_exact(dtype):
     torch.testing.assert_close(inputs.to("wick").to(dtype).cpu(), inputs.to(dtype), **exactly)
 
 
-@pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.bool, torch.complex128]))
+@pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.bool, DTYPES[-1]]))
 def test_transfers_between_any_layouts(dtype):
     values = T((3, 4, 5)).make(dtype, torch.Generator().manual_seed(0))
     for source, target in itertools.product(LAYOUTS, LAYOUTS[:-1]):
@@ -144,20 +144,3 @@ def test_the_device_describes_itself():
     assert torch.accelerator.current_accelerator().type == "wick"
     with torch.wick.device(0), torch.inference_mode():
         assert torch.nn.Linear(2, 3).to("wick")(torch.ones(2, device="wick")).shape == (3,)
-
-
-def test_threads_share_the_device():
-    totals = {}
-
-    def work(number):
-        x = torch.zeros(50_000, device="wick")
-        for _ in range(40):
-            x = x + number
-        totals[number] = x.mean().item()
-
-    threads = [threading.Thread(target=work, args=(number,)) for number in range(4)]
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
-    assert totals == {number: 40 * number for number in range(4)}

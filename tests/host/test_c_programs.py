@@ -1,59 +1,64 @@
 """The C tests, under the sanitizers and under Oclgrind. `make test` builds them first."""
 
-import re
 import shutil
 
 import pytest
 import torch
 import torch.nn.functional as F
-from support import ROOT, run
+from support import needs_opencl, run
+from support.programs import (
+    C_TESTS,
+    PLAIN,
+    PRIMITIVES,
+    SANITIZED,
+    assert_passes,
+    assert_selftest_passes,
+)
 
-PLAIN = ROOT / "build/c"
-SANITIZED = ROOT / "build/sanitized"
 
-
-def assert_passes(result):
-    output = result.stdout + result.stderr
-    assert result.returncode == 0, output
-    assert re.search(r"PASSED +\] [1-9]", output)
-
-
-@pytest.mark.parametrize("name", ["core", "calls", "caches", "supplied"])
+@pytest.mark.parametrize("name", C_TESTS)
 def test_under_the_sanitizers(name):
     assert_passes(run([SANITIZED / f"tests/c/test_{name}"]))
 
 
-@pytest.mark.parametrize("instructions", ["baseline", "avx512"])
-def test_both_backends_agree_under_the_sanitizers(instructions):
-    """A processor without AVX-512 takes the best that it has. PoCL's compiler leaks."""
-    settings = dict(WICK_DEVICE="opencl", WICK_CPU_ISA=instructions, ASAN_OPTIONS="detect_leaks=0")
-    assert_passes(run([SANITIZED / "tests/c/test_kernels"], **settings))
+@pytest.mark.parametrize("instructions", ["avx2", "avx512"])
+def test_the_cpus_fast_paths_agree_with_its_plain_code(instructions):
+    """A processor without these instructions takes the best that it has."""
+    command = [SANITIZED / "wick", "selftest", "--device", "cpu"]
+    assert_selftest_passes(run(command, WICK_CPU_ISA=instructions))
 
 
-def under_oclgrind(folder, *options, workloads="*"):
+@needs_opencl
+def test_both_backends_agree_under_the_sanitizers():
+    """PoCL's compiler leaks."""
+    command = [SANITIZED / "wick", "selftest", "--device=opencl", *PRIMITIVES]
+    assert_selftest_passes(run(command, ASAN_OPTIONS="detect_leaks=0"))
+
+
+def under_oclgrind(folder, subjects, *options):
     """Oclgrind exits with 0 whatever it finds, so its log is the result."""
     if not shutil.which("oclgrind"):
         pytest.skip("Oclgrind is not installed")
     log = folder / "log"
     checks = ["--data-races", "--uniform-writes", "--compute-units", "2", "--log", log]
-    command = ["oclgrind", *checks, *options, PLAIN / "tests/c/test_kernels", workloads]
+    command = ["oclgrind", *checks, *options, PLAIN / "wick", "selftest", *subjects]
     result = run(command, WICK_DEVICE="opencl", WICK_CACHE_DIR=str(folder))
-    assert "on Oclgrind" in result.stdout
+    assert "Oclgrind" in result.stdout
     return result, log.read_text()
 
 
 def test_kernels_have_no_races(tmp_path):
-    result, log = under_oclgrind(tmp_path)
-    assert_passes(result)
+    result, log = under_oclgrind(tmp_path, [s for s in PRIMITIVES if s != "queue"])
+    assert_selftest_passes(result)
     assert log == ""
 
 
 def test_the_race_check_notices_missing_barriers(tmp_path):
-    _, log = under_oclgrind(tmp_path, "--build-options", "-Dbarrier=mem_fence", workloads="weigh*")
+    _, log = under_oclgrind(tmp_path, ["softmax"], "--build-options", "-Dbarrier=mem_fence")
     assert "data race" in log
 
 
-@pytest.mark.parametrize("driver", ["cpu", "opencl"])
+@pytest.mark.parametrize("driver", ["cpu", pytest.param("opencl", marks=needs_opencl)])
 def test_the_example_gives_pytorchs_numbers(driver):
     x = torch.tensor([[1.0, 0], [0, 1], [1, 1]])
     expected = F.silu(

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, run, run_python
+from support import IS_MACOS, ROOT, run, run_python
 from support.table import OVERLOADS
 from torch_wick._glue import LIBRARY
 
@@ -27,7 +27,10 @@ def test_a_missing_compiler_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("setting", "reason"),
-    [("vulkan", "must be metal, cuda, opencl or cpu"), ("metal", "no metal driver")],
+    [
+        ("vulkan", "must be metal, cuda, opencl or cpu"),
+        ("cuda", "cannot start") if IS_MACOS else ("metal", "Metal.framework was not found"),
+    ],
 )
 def test_a_driver_that_cannot_start_is_an_error(setting, reason):
     code = "import torch, torch_wick; print(torch.wick.is_available()); torch.ones(1).to('wick')"
@@ -39,11 +42,11 @@ def test_a_driver_that_cannot_start_is_an_error(setting, reason):
 
 
 def test_devices_lists_every_driver_and_marks_the_chosen_one():
-    result = run([WICK, "devices"], WICK_DEVICE="opencl")
+    result = run([WICK, "devices"], WICK_DEVICE="cpu")
     assert result.returncode == 0
     lines = re.findall(r"^([* ]) (\w+)", result.stdout, re.MULTILINE)
     assert {driver for _, driver in lines} == {"metal", "cuda", "opencl", "cpu"}
-    assert {driver for mark, driver in lines if mark == "*"} == {"opencl"}
+    assert {driver for mark, driver in lines if mark == "*"} == {"cpu"}
 
 
 def test_ops_lists_the_table():
@@ -52,14 +55,17 @@ def test_ops_lists_the_table():
     assert "add.Tensor wk_add(self, other, alpha=1)" in [" ".join(line.split()) for line in lines]
 
 
-@pytest.mark.parametrize("arguments", [[], ["fly"], ["ops", "extra"]])
+@pytest.mark.parametrize(
+    "arguments",
+    ["", "fly", "ops extra", "selftest fly", "selftest --device", "selftest --device cpu:x"],
+)
 def test_wrong_usage_exits_with_2(arguments):
-    result = run([WICK, *arguments])
+    result = run([WICK, *arguments.split()])
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads an ELF file")
+@pytest.mark.skipif(IS_MACOS, reason="reads an ELF file")
 def test_the_library_exports_exactly_its_headers():
     headers = "".join(path.read_text() for path in LIBRARY.parents[1].glob("include/wick/*.h"))
     declared = set(re.findall(r"^WK_API .*?(\w+)\(", headers, re.MULTILINE))

@@ -10,10 +10,15 @@ import torch
 
 ROOT = Path(__file__).resolve().parents[2]
 DRIVER = os.environ["WICK_DEVICE"]
+IS_MACOS = sys.platform == "darwin"
+HAS_FLOAT64 = DRIVER != "metal"
 
-FLOATS = [torch.float32, torch.bfloat16, torch.float16, torch.float64]
+FLOATS = [torch.float32, torch.bfloat16, torch.float16, *([torch.float64] if HAS_FLOAT64 else [])]
 INTEGERS = [torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8]
-DTYPES = [*FLOATS, *INTEGERS, torch.bool, torch.complex64, torch.complex128]
+DTYPES = [*FLOATS, *INTEGERS, torch.bool, *(d.to_complex() for d in FLOATS if d.itemsize > 2)]
+
+needs_float64 = pytest.mark.skipif(not HAS_FLOAT64, reason="the device has no float64")
+needs_opencl = pytest.mark.skipif(IS_MACOS, reason="the set-up installs PoCL only on Linux")
 
 
 def name_of(dtype):

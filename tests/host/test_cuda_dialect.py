@@ -1,0 +1,21 @@
+"""Every kernel of the self-test as CUDA C++, which compiles with no GPU."""
+
+import pytest
+from support import ROOT, run
+from support.programs import PLAIN
+
+NO_NVRTC = 77
+KERNEL_FILES = list(ROOT.glob("src/*/kernels/*.h"))
+
+
+def test_the_selftest_reaches_every_kernel_and_nvrtc_compiles_them(tmp_path):
+    result = run([PLAIN / "tests/c/dump_kernels", tmp_path], WICK_CACHE_DIR=str(tmp_path))
+    assert result.returncode in (0, NO_NVRTC), result.stderr
+    everything = "".join(source.read_text() for source in tmp_path.glob("*.cu"))
+    unreached = [path.name for path in KERNEL_FILES if path.read_text() not in everything]
+    assert not unreached, "add a workload to cli/workloads.c"
+
+    if result.returncode == NO_NVRTC:
+        pytest.skip("NVRTC is not installed")
+    compiled = {path.stem.partition("-")[2] for path in tmp_path.glob("*.cubin")}
+    assert compiled >= {f"{p.stem}_kernel" for p in KERNEL_FILES if "KERNEL void" in p.read_text()}

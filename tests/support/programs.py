@@ -1,0 +1,35 @@
+"""The C programs that `make test` builds, and how to read their verdicts."""
+
+import platform
+import re
+
+import pytest
+
+from support import ROOT, run
+
+PLAIN = ROOT / "build/c"
+SANITIZED = ROOT / "build/sanitized"
+C_TESTS = ["core", "calls", "caches", "supplied", "cpu"]
+
+# The self-test's subjects apart from `formulas`, which is over a hundred kernels.
+PRIMITIVES = "map reduce select scan sort softmax norm index matmul attention flat queue user".split()
+
+needs_stand_in = pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"),
+    reason="the stand-in Metal needs x86-64 Linux",
+)
+
+
+def on_stand_in(*command, **settings):
+    return run([ROOT / "tests/metal/run", *command], **settings)
+
+
+def assert_passes(result):
+    output = result.stdout + result.stderr
+    assert result.returncode == 0, output
+    assert re.search(r"PASSED +\] [1-9]", output)
+
+
+def assert_selftest_passes(result):
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert re.search(r"^[1-9]\d* passed, 0 failed", result.stdout, re.MULTILINE)
