@@ -25,12 +25,23 @@ c10::Device checked_device(std::optional<c10::Device> device, std::optional<c10:
   return device.value_or(kDevice);
 }
 
+// A tensor of a dtype that wick lacks can be held, but not one that the current device lacks.
+c10::ScalarType checked_dtype(std::optional<c10::ScalarType> dtype) {
+  const c10::ScalarType type = c10::dtype_or_default(dtype);
+  if (c10::toRealValueType(type) == c10::kDouble) {
+    const Frame s;
+    wk_empty(s, dims_of(0), dtype_of(type), device_at(-1), WK_FORMAT_NONE);
+    s.check();
+  }
+  return type;
+}
+
 at::Tensor empty(c10::IntArrayRef size, std::optional<c10::ScalarType> dtype,
                  std::optional<c10::Layout> layout, std::optional<c10::Device> device,
                  std::optional<bool> pin_memory, std::optional<c10::MemoryFormat> format) {
   const c10::DeviceGuard guard(checked_device(device, layout, pin_memory));
   return at::detail::empty_generic(size, allocator(), c10::DispatchKeySet(kKey),
-                                   c10::dtype_or_default(dtype), format);
+                                   checked_dtype(dtype), format);
 }
 
 at::Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride,
@@ -38,7 +49,7 @@ at::Tensor empty_strided(c10::IntArrayRef size, c10::IntArrayRef stride,
                          std::optional<c10::Device> device, std::optional<bool> pin_memory) {
   const c10::DeviceGuard guard(checked_device(device, layout, pin_memory));
   return at::detail::empty_strided_generic(size, stride, allocator(), c10::DispatchKeySet(kKey),
-                                           c10::dtype_or_default(dtype));
+                                           checked_dtype(dtype));
 }
 
 // The storage grows first, so a failure leaves the tensor as it was.

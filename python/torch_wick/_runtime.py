@@ -78,11 +78,29 @@ def synchronize(device: _Device = None) -> None:
     _ops.synchronize(_index(device))
 
 
-class Event(torch.Event):
-    """A place in a device's queue, to wait for or to time."""
+class Event:
+    """A place in the current device's queue, to wait for or to time."""
 
-    def __new__(cls, enable_timing: bool = False) -> "Event":
-        return super().__new__(cls, "wick", enable_timing=enable_timing)
+    def __init__(self, enable_timing: bool = False) -> None:
+        # Held and not inherited, because torch.Event cannot time one of its subclasses.
+        self._event = torch.Event("wick", enable_timing=enable_timing)
+
+    def record(self) -> None:
+        self._event.record()
+
+    def wait(self) -> None:
+        """Later work waits for the event, as it always does in a device's one queue."""
+        self._event.wait()
+
+    def query(self) -> bool:
+        return self._event.query()
+
+    def synchronize(self) -> None:
+        self._event.synchronize()
+
+    def elapsed_time(self, end_event: "Event") -> float:
+        """In milliseconds."""
+        return self._event.elapsed_time(end_event._event)
 
 
 def _generator(device: _Device) -> torch.Generator:

@@ -15,6 +15,7 @@ def test_events_time_the_work_between_them():
     for event in (first, middle, last):
         x.add_(x)
         event.record()
+    first.wait()
     last.synchronize()
     wall_ms = (time.perf_counter() - started) * 1e3
     assert first.query() and last.query()

@@ -49,7 +49,9 @@ def test_every_math_function_in_the_manual():
         count = arity.get(name, 1)
         body += f"out[{i}] = {name}({', '.join(f'x[{j}]' for j in range(count))});\n"
         expected.append((references.get(name) or getattr(torch, name))(*x[:count]).float())
-    source = f"KERNEL void f(ARGS(no_args), BUFFER(1, f32, out), BUFFER(2, const f32, x)) {{{body}}}"
+    source = (
+        f"KERNEL void f(ARGS(no_args), BUFFER(1, f32, out), BUFFER(2, const f32, x)) {{{body}}}"
+    )
     out = ones(len(names))
     compile_kernel(source, group_size=32)(out, x.to("wick"), groups=1)
     assert_matches(out, torch.stack(expected))

@@ -12,7 +12,9 @@ SANITIZED = ROOT / "build/sanitized"
 C_TESTS = ["core", "calls", "caches", "supplied", "cpu"]
 
 # The self-test's subjects apart from `formulas`, which is over a hundred kernels.
-PRIMITIVES = "map reduce select scan sort softmax norm index matmul attention flat queue user".split()
+PRIMITIVES = (
+    "map reduce select scan sort softmax norm index matmul attention flat queue user".split()
+)
 
 needs_stand_in = pytest.mark.skipif(
     (platform.system(), platform.machine()) != ("Linux", "x86_64"),
