@@ -5,8 +5,11 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 SOURCES := $(shell find CMakeLists.txt pyproject.toml cmake include src cli bindings python -type f -not -name '*.pyc')
 C_FILES := $(shell find include src cli bindings examples tests -name '*.[ch]' -o -name '*.cpp' -o -name metal_stdlib)
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal
-GPU_DRIVERS = $(shell build/c/wick devices | sed -nE 's/^. (metal|cuda) +0 .*/\1/p')
+PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal $(TEST_OPTIONS)
+
+# The drivers under test: cpu, opencl on Linux, where it must be there, and any GPU's.
+DRIVERS = cpu $(if $(filter Linux,$(shell uname)),opencl) \
+  $(shell build/c/wick devices | sed -nE 's/^. (metal|cuda) +0 .*/\1/p')
 
 .PHONY: all c sanitized demo test test-all lint format clean
 
@@ -30,14 +33,14 @@ sanitized:
 demo: all
 	@WICK_FALLBACK=error $(PYTHON) examples/generate.py
 
-# The device tests run once for each driver. cpu and opencl must be there, and others may be.
 test: all c sanitized
-	WICK_DEVICE=cpu $(PYTEST) tests/host
-	set -e; for driver in cpu opencl $(GPU_DRIVERS); do \
-	  WICK_DEVICE=$$driver $(PYTEST) tests/device $(TEST_OPTIONS); \
-	done
+	WICK_DEVICE=cpu $(PYTEST) tests/host tests/metal
+	set -e; for driver in $(DRIVERS); do WICK_DEVICE=$$driver $(PYTEST) tests/device; done
+ifeq ($(shell uname -sm),Linux x86_64)
+	tests/metal/run $(PYTEST) tests/device
+endif
 
-# Also every dtype on opencl, more kinds of model, and tensors of over 2^31 elements.
+# Also every dtype on every driver, more kinds of model, huge tensors, and builds for Arm.
 test-all:
 	$(MAKE) test TEST_OPTIONS=--all
 

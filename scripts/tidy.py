@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C file that build/c compiles, and on the glue."""
+"""Runs clang-tidy on every C file that build/c compiles, on the stand-in and on the glue."""
 
 import json
 import os
@@ -10,7 +10,9 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build/c"
-INCLUDES = [f"-I{folder}" for folder in (ROOT / "include", ROOT / "src", BUILD / "generated")]
+INCLUDES = [
+    f"-I{folder}" for folder in (ROOT / "include", ROOT / "src", ROOT / "cli", BUILD / "generated")
+]
 
 
 def c_jobs() -> list[list[str]]:
@@ -18,6 +20,7 @@ def c_jobs() -> list[list[str]]:
     compiled = {
         entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())
     }
+    compiled |= set(map(str, ROOT.glob("tests/metal/*.c")))
     flags = [
         "-std=c11",
         "-fopenmp-simd",

@@ -1,4 +1,4 @@
-"""tests/device runs once for each driver, which WICK_DEVICE names. tests/host runs once."""
+"""tests/device runs once for each driver, which WICK_DEVICE names. The others run once."""
 
 import os
 
@@ -26,6 +26,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "sweep: runs only with --all")
     config.addinivalue_line("markers", "slow_to_compile: on opencl and metal, runs only with --all")
+    config.addinivalue_line("markers", "slow_to_emulate: on the stand-in, runs only with --all")
 
 
 def pytest_report_header():
@@ -35,8 +36,11 @@ def pytest_report_header():
 def pytest_collection_modifyitems(config, items):
     if config.getoption("--all"):
         return
-    compiles_slowly = os.environ["WICK_DEVICE"] in ("opencl", "metal")
-    marks = {"sweep", "slow_to_compile"} if compiles_slowly else {"sweep"}
+    marks = {"sweep"}
+    if os.environ["WICK_DEVICE"] in ("opencl", "metal"):
+        marks.add("slow_to_compile")
+    if "STAND_IN_COMPILER" in os.environ:
+        marks.add("slow_to_emulate")
     left_out = {item for item in items if marks & {mark.name for mark in item.iter_markers()}}
     config.hook.pytest_deselected(items=list(left_out))
     items[:] = [item for item in items if item not in left_out]

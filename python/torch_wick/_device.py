@@ -16,6 +16,18 @@ def _finish_queued_work(process: int) -> None:
         _runtime.synchronize()
 
 
+def _format_on_the_host() -> None:
+    """To choose a format, `print` computes in float64 on any device that PyTorch does not know to
+    lack it, and waits once for each element. There is no hook for either."""
+    choose_format = torch._tensor_str._Formatter.__init__
+
+    def from_a_copy(formatter: torch._tensor_str._Formatter, tensor: torch.Tensor) -> None:
+        shown = tensor.cpu() if tensor.device.type == "wick" else tensor
+        choose_format(formatter, shown)  # type: ignore[no-untyped-call]
+
+    torch._tensor_str._Formatter.__init__ = from_a_copy  # type: ignore[assignment]
+
+
 def register(glue: Path) -> None:
     taken_by = torch._C._get_privateuse1_backend_name()
     if taken_by != "privateuseone":
@@ -26,4 +38,5 @@ def register(glue: Path) -> None:
     torch.utils.rename_privateuse1_backend("wick")
     torch._register_device_module("wick", _runtime)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    _format_on_the_host()
     atexit.register(_finish_queued_work, os.getpid())

@@ -1,8 +1,12 @@
 # pytest runs these programs (tests/host), and so does ctest.
 find_library(CMOCKA cmocka REQUIRED)
+find_path(CMOCKA_HEADERS cmocka.h REQUIRED)
 
 add_library(test_support STATIC recorder.c)
 target_link_libraries(test_support PUBLIC wick_static ${CMOCKA})
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_HEADERS})
+# cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
+target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
 
 foreach(name core calls caches supplied cpu)
   add_executable(test_${name} test_${name}.c)

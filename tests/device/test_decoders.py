@@ -168,6 +168,7 @@ def test_gradients_flow_through_the_fused_ops():
     torch.testing.assert_close(gradients("wick"), gradients("cpu"), rtol=1e-4, atol=1e-3)
 
 
+@pytest.mark.slow_to_emulate
 @pytest.mark.skipif("HF_HUB_OFFLINE" in os.environ, reason="the model must be downloaded")
 def test_the_real_model_gives_pytorchs_greedy_tokens():
     tokenizer = hf.AutoTokenizer.from_pretrained(REAL_MODEL)

@@ -115,7 +115,7 @@ def test_layer_norm_of_a_large_mean():
         (3, 1031, 67),
         (7, 64, 72),
         (130, 300, 70),
-        (300, 520, 600),
+        pytest.param(300, 520, 600, marks=pytest.mark.slow_to_emulate),
         (40, 9, 1),
     ],
 )

@@ -25,13 +25,12 @@ def cross_build(target, system, programs):
         CMAKE_AR=folder / "ar",
         CMAKE_RANLIB=folder / "ranlib",
         CMAKE_INSTALL_NAME_TOOL=shutil.which("true"),
-        CMAKE_C_FLAGS=f"-I'{ROOT}/tests/c/bare'",
-        CMOCKA="m",
+        CMOCKA_HEADERS=ROOT / "tests/c/bare",
         WICK_DEVELOP="ON",
     )
     options = [f"-D{name}={value}" for name, value in settings.items()]
     for arguments in (
-        ["-S", ROOT, "-B", folder, "-G", "Ninja", *options],
+        ["-S", ROOT, "-B", folder, "-G", "Ninja", "-DCMOCKA:STRING=-lm", *options],
         ["--build", folder, "--target", *programs],
     ):
         result = run(["cmake", *arguments], timeout=1200)
