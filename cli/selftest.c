@@ -1,5 +1,4 @@
-/* `wick selftest`: the workloads on a device against the cpu backend's plainest code, as Markdown.
- */
+/* `wick selftest`: the workloads on a device against the cpu backend's plain code, as Markdown. */
 #include "commands.h"
 #include "cpu/cpu.h"
 #include "gpu/gpu.h"

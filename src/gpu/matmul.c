@@ -49,19 +49,17 @@ static int dots_width(const wk_matmul_command *matmul) {
       b.at.dtype, WK_DIMS(matmul->k, a.at.offset, a.batch, a.row, b.at.offset, b.batch, b.column));
 }
 
-/* The threads that share a column. Each should get several packs, and a few long columns cannot
- * fill the device unless more threads share each. */
-static int dots_team(const wk_gpu *gpu, const wk_matmul_command *matmul, int width) {
-  enum { SMALL = 8, USUAL = 32, PACKS_EACH = 4 };
+/* The threads that share a column: as many as leave each several packs. */
+static int dots_team(const wk_matmul_command *matmul, int width) {
+  enum { SMALL = 16, USUAL = 32, LARGE = 128, PACKS_EACH = 4 };
   int64_t most = matmul->k / width / PACKS_EACH;
-  bool starves = matmul->batch * matmul->n * USUAL * 2 < wk_gpu_capacity(gpu);
-  if (starves) return most >= WK_THREADS ? WK_THREADS : USUAL;
+  if (most >= LARGE) return LARGE;
   return most >= USUAL ? USUAL : SMALL;
 }
 
 static void by_dots(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
   int width = dots_width(matmul);
-  int team = dots_team(gpu, matmul, width);
+  int team = dots_team(matmul, width);
   wk_variant variant = {&wk_text_matmul_dots,
                         .defines = {WK_NUMBER_OF("ROWS", block_rows(matmul)),
                                     WK_NUMBER_OF("WIDTH", width), WK_NUMBER_OF("TEAM", team)}};

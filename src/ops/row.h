@@ -1,7 +1,7 @@
 /* Rows of the op table. A row is the head of the function that computes the op:
  *
- *   WK_OP(logsumexp, "logsumexp", "logsumexp.out", (TENSOR, self), (DIMS, dim), (BOOL, keepdim,
- * False)) {
+ *   WK_OP(logsumexp, "logsumexp", "logsumexp.out", (TENSOR, self), (DIMS, dim),
+ *         (BOOL, keepdim, False)) {
  *     ...uses s, self, dim and keepdim, and returns a tensor...
  *   }
  *

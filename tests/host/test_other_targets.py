@@ -5,10 +5,14 @@ import shutil
 import sys
 
 import pytest
+import torch
 from support import ROOT, run
-from support.programs import C_TESTS, assert_passes
+from support.programs import C_TESTS, assert_passes, macos_wheel
 
 pytestmark = pytest.mark.sweep
+
+MACOS = "aarch64-macos.14.0"
+MACH_O_FOR_ARM64 = bytes.fromhex("cffaedfe 0c000001")
 
 
 def cross_build(target, system, programs):
@@ -39,11 +43,22 @@ def cross_build(target, system, programs):
 
 
 def test_everything_builds_for_apple_silicon():
-    folder = cross_build("aarch64-macos.14.0", "Darwin", ["all"])
+    folder = cross_build(MACOS, "Darwin", ["all"])
     for name in ("libwick.dylib", "wick"):
         binary = (folder / name).read_bytes()
-        assert binary[:8] == bytes.fromhex("cffaedfe 0c000001"), "a 64-bit Mach-O file for arm64"
+        assert binary.startswith(MACH_O_FOR_ARM64)
         assert b"dispatchThreadgroups:threadsPerThreadgroup:" in binary
+
+    # The linker finds each symbol of the glue in the real libtorch for macOS, or fails.
+    libtorch = macos_wheel(f"torch=={torch.__version__.partition('+')[0]}") / "torch"
+    unit, glue = folder / "glue.cpp", folder / "glue.dylib"
+    unit.write_text("".join(f'#include "{path}"\n' for path in ROOT.glob("bindings/torch/*.cpp")))
+    command = [sys.executable, "-m", "ziglang", "c++", "-target", MACOS, "-std=c++20", "-shared"]
+    command += ["-isystem", libtorch / "include", f"-I{ROOT}/include", f"-I{folder}/generated"]
+    command += [unit, f"-L{folder}", "-lwick", f"-L{libtorch}/lib", "-ltorch_cpu", "-lc10"]
+    result = run([*command, "-o", glue], timeout=1200)
+    assert result.returncode == 0, result.stderr
+    assert glue.read_bytes().startswith(MACH_O_FOR_ARM64)
 
 
 @pytest.mark.skipif(not shutil.which("qemu-aarch64"), reason="qemu-user is not installed")

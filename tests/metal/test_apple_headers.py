@@ -4,11 +4,10 @@ The driver and the stand-in could share a mistake. These headers cannot share it
 """
 
 import re
-import sys
-import zipfile
 
 import pytest
-from support import ROOT, run
+from support import ROOT
+from support.programs import macos_wheel
 
 pytestmark = pytest.mark.sweep
 
@@ -28,15 +27,8 @@ PASSED_AS = {
 
 @pytest.fixture(scope="module")
 def headers():
-    folder = ROOT / "build/metal-cpp"
-    if not any(folder.glob("*.whl")):
-        platform = ["--only-binary=:all:", "--platform=macosx_14_0_arm64", "--python-version=3.12"]
-        pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder]
-        result = run([*pip, *platform, WHEEL])
-        assert result.returncode == 0, result.stderr
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        names = [n for n in wheel.namelist() if re.search(r"metal_cpp/(Metal|Foundation)/.*hpp", n)]
-        return "\n".join(wheel.read(name).decode() for name in names)
+    folder = macos_wheel(WHEEL) / "mlx/include/metal_cpp"
+    return "\n".join(path.read_text() for path in folder.glob("*/*.hpp"))
 
 
 def passed_as(declaration, headers):

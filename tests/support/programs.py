@@ -1,7 +1,11 @@
 """The C programs that `make test` builds, and how to read their verdicts."""
 
+import contextlib
+import os
 import platform
 import re
+import shutil
+import sys
 
 import pytest
 
@@ -24,6 +28,24 @@ needs_stand_in = pytest.mark.skipif(
 
 def on_stand_in(*command, **settings):
     return run([ROOT / "tests/metal/run", *command], **settings)
+
+
+def macos_wheel(requirement):
+    """The folder of a package's wheel for Apple silicon, which is downloaded and unpacked once."""
+    folder = ROOT / "build/macos-wheels" / requirement
+    if not folder.exists():
+        draft = folder.with_name(f"draft-{os.getpid()}")
+        target = ["--only-binary=:all:", "--platform=macosx_14_0_arm64", "--python-version=3.12"]
+        pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--dest", draft]
+        result = run([*pip, *target, requirement])
+        assert result.returncode == 0, result.stderr
+        (wheel,) = draft.glob("*.whl")
+        shutil.unpack_archive(wheel, draft, "zip")
+        wheel.unlink()
+        with contextlib.suppress(OSError):  # another worker was quicker
+            draft.rename(folder)
+        shutil.rmtree(draft, ignore_errors=True)
+    return folder
 
 
 def assert_passes(result):

@@ -1,7 +1,7 @@
 /* ROWS rows times a matrix whose columns are contiguous: a team to a column. This is decoding,
- * and is bound by reading `b`, so each thread has several of its packs in flight at once. */
+ * and is bound by reading `b`. On an H100, many light threads hide that wait better than fewer
+ * that each load ahead. */
 
-enum { AHEAD = 4 };
 DEFINE_PACK(pack, S);
 
 KERNEL void matmul_dots_kernel(MATMUL_PARAMETERS) {
@@ -15,25 +15,17 @@ KERNEL void matmul_dots_kernel(MATMUL_PARAMETERS) {
   UNROLL
   for (int r = 0; r < ROWS; r++)
     sums[r] = ZERO;
-  for (i64 start = lane * WIDTH; start < args.k; start += AHEAD * TEAM * WIDTH) {
-    pack weights[AHEAD];
+  for (i64 i = lane * WIDTH; i < args.k; i += TEAM * WIDTH) {
+    pack weights = LOAD_PACK(pack, b + i);
     UNROLL
-    for (int j = 0; j < AHEAD; j++)
-      weights[j] = LOAD_PACK(pack, b + LESSER(start + j * TEAM * WIDTH, args.k - WIDTH));
-    UNROLL
-    for (int j = 0; j < AHEAD; j++) {
-      i64 i = start + j * TEAM * WIDTH;
+    for (int r = 0; r < ROWS; r++) {
+      i64 row = LESSER(mine.row + r, args.m - 1);
+      pack inputs = LOAD_PACK(pack, a + place(&args.a, mine.batch, row, i));
+      T part = ZERO;
       UNROLL
-      for (int r = 0; r < ROWS; r++) {
-        i64 row = LESSER(mine.row + r, args.m - 1);
-        pack inputs =
-            LOAD_PACK(pack, a + place(&args.a, mine.batch, row, LESSER(i, args.k - WIDTH)));
-        T part = ZERO;
-        UNROLL
-        for (int w = 0; w < WIDTH; w++)
-          part = F(add)(part, F(mul)(LOAD(S, inputs.at[w]), LOAD(S, weights[j].at[w])));
-        if (i < args.k) sums[r] = F(add)(sums[r], part);
-      }
+      for (int w = 0; w < WIDTH; w++)
+        part = F(add)(part, F(mul)(LOAD(S, inputs.at[w]), LOAD(S, weights.at[w])));
+      sums[r] = F(add)(sums[r], part);
     }
   }
   UNROLL
