@@ -4,7 +4,9 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 SOURCES := $(shell find CMakeLists.txt pyproject.toml cmake include src cli bindings python -type f -not -name '*.pyc')
 C_FILES := $(shell find include src cli bindings examples tests -name '*.[ch]' -o -name '*.cpp' -o -name metal_stdlib)
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+# As in PyTorch, a float beyond an integer dtype's range converts to whatever the processor gives.
+SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize=float-cast-overflow \
+  -fno-sanitize-recover=all
 PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal $(TEST_OPTIONS)
 
 # The drivers under test: cpu, opencl on Linux, where it must be there, and any GPU's.

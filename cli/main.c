@@ -84,7 +84,8 @@ static const struct {
 int main(int argc, char **argv) {
   for (size_t i = 0; argc > 1 && i < sizeof commands / sizeof commands[0]; i++) {
     if (strcmp(argv[1], commands[i].name) != 0) continue;
-    if (argc > 2 && strcmp(argv[argc - 1], "--help") == 0) return print_usage();
+    const char *last = argv[argc - 1];
+    if (argc > 2 && (strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0)) return print_usage();
     if (argc > 2 && commands[i].run) {
       fprintf(stderr, "wick: %s takes no arguments, got \"%s\"\n", argv[1], argv[2]);
       return MISUSE;

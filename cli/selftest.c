@@ -200,7 +200,8 @@ static void check_subject(wk_scope *s, const char *subject) {
       snprintf(known + length, sizeof known - length, ", %s", work.subject);
     last = work.subject;
   }
-  wk_fail(s, WK_ERROR_VALUE, "selftest takes --device D%s; got \"%s\"", known, subject);
+  wk_fail(s, WK_ERROR_VALUE, "expected --device D or a subject (%s), got \"%s\"",
+          known + strlen(", "), subject);
 }
 
 int selftest(int count, char **arguments) {

@@ -93,12 +93,19 @@ at::Tensor to_tensor(wk_tensor *x) {
 
 wk_tensor *stored(wk_scope *s, const at::Tensor &x, wk_dtype dtype) {
   const c10::Storage &storage = x.storage();
+  const Place place = x.is_cpu() ? Place{} : place_of(storage);
+  int64_t offset = x.storage_offset();
+  if (place.offset_bytes) {
+    TORCH_CHECK(place.offset_bytes % x.element_size() == 0, "wick: a storage that starts at byte ",
+                place.offset_bytes, " of its buffer is misaligned for ", x.scalar_type());
+    offset += place.offset_bytes / x.element_size();
+  }
   wk_buffer *buffer =
       x.is_cpu() ? wk_buffer_borrow(s, const_cast<void *>(storage.data()), storage.nbytes())
-                 : wk_buffer_retain(buffer_of(storage));
+                 : wk_buffer_retain(place.buffer);
   if (!buffer) buffer = wk_buffer_create(s, device_at(x.device().index()), 0);
-  wk_tensor *view = wk_tensor_from_buffer(s, buffer, dtype, x.storage_offset(), dims_of(x.sizes()),
-                                          dims_of(x.strides()));
+  wk_tensor *view =
+      wk_tensor_from_buffer(s, buffer, dtype, offset, dims_of(x.sizes()), dims_of(x.strides()));
   wk_buffer_release(buffer);
   return view;
 }

@@ -65,6 +65,11 @@ convolution_backward(const at::Tensor &gradient, const at::Tensor &input, const 
   return {back(of_input), back(of_weight), back(of_bias)};
 }
 
+void refuse_autocast(const c10::OperatorHandle & /*op*/, torch::jit::Stack * /*stack*/) {
+  TORCH_CHECK_NOT_IMPLEMENTED(false, "wick: autocast is not supported yet. Convert the model and ",
+                              "its inputs instead, as with .to(torch.bfloat16)");
+}
+
 } // namespace
 
 void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
@@ -80,6 +85,10 @@ void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back>());
+}
+
+TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<&refuse_autocast>());
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {

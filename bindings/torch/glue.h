@@ -42,12 +42,16 @@ void synchronize(c10::DeviceIndex index);
 void manual_seed_all(uint64_t seed);
 bool has_started();
 
-// memory.cpp
+// memory.cpp. A place's buffer is borrowed, and is NULL if nothing was ever allocated.
+struct Place {
+  wk_buffer *buffer;
+  int64_t offset_bytes;
+};
 c10::Allocator *allocator();
 c10::Allocator *pinned_allocator();
 bool is_pinned(const void *data);
 c10::Storage storage_over(wk_buffer *buffer, c10::DeviceIndex index);
-wk_buffer *buffer_of(const c10::Storage &storage); // borrowed; NULL if nothing was ever allocated
+Place place_of(const c10::Storage &storage);
 void resize_storage(const c10::Storage &storage, size_t size_bytes);
 
 // generator.cpp

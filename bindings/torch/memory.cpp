@@ -129,11 +129,16 @@ c10::Storage storage_over(wk_buffer *buffer, c10::DeviceIndex index) {
           allocator(), true};
 }
 
-wk_buffer *buffer_of(const c10::Storage &storage) {
+// PyTorch also makes storages from a bare address, to slice one or to write it to a file.
+Place place_of(const c10::Storage &storage) {
   const c10::DataPtr &pointer = storage.data_ptr();
-  TORCH_CHECK(pointer.get_deleter() == release_buffer || !pointer.get(),
-              "wick: this storage was not allocated by wick");
-  return pointer.cast_context<wk_buffer>(release_buffer);
+  if (pointer.get_deleter() == release_buffer)
+    return {static_cast<wk_buffer *>(pointer.get_context()), 0};
+  if (storage.nbytes() == 0) return {nullptr, 0};
+  const auto address = reinterpret_cast<uintptr_t>(pointer.get());
+  wk_buffer *buffer = wk_buffer_find(device_at(storage.device().index()), address);
+  TORCH_CHECK(buffer, "wick: this storage was not allocated by wick");
+  return {buffer, static_cast<int64_t>(address - wk_buffer_address(buffer))};
 }
 
 void resize_storage(const c10::Storage &storage, size_t size_bytes) {
@@ -143,10 +148,11 @@ void resize_storage(const c10::Storage &storage, size_t size_bytes) {
   if (kept > 0) {
     const Frame s;
     const int64_t step = 1;
-    const auto bytes = [&](wk_buffer *buffer) {
-      return wk_tensor_from_buffer(s, buffer, WK_UINT8, 0, {&kept, 1}, {&step, 1});
+    const auto bytes = [&](Place place) {
+      return wk_tensor_from_buffer(s, place.buffer, WK_UINT8, place.offset_bytes, {&kept, 1},
+                                   {&step, 1});
     };
-    wk_copy_(s, bytes(static_cast<wk_buffer *>(fresh.get_context())), bytes(buffer_of(storage)),
+    wk_copy_(s, bytes({static_cast<wk_buffer *>(fresh.get_context()), 0}), bytes(place_of(storage)),
              false);
     s.check();
   }

@@ -55,6 +55,10 @@ WK_API size_t wk_buffer_bytes(const wk_buffer *buffer);
 /* The start of a range that no other live buffer shares. It is a true address on cpu and cuda. */
 WK_API uintptr_t wk_buffer_address(const wk_buffer *buffer);
 
+/* The live buffer from wk_buffer_create() whose range holds `address`, or NULL. This gives no
+ * reference, and takes time in proportion to the number of buffers. */
+WK_API wk_buffer *wk_buffer_find(wk_device *device, uintptr_t address);
+
 /* A Philox stream. One seed gives the same bits on every device. NULL after a failure. */
 WK_API wk_generator *wk_generator_create(wk_scope *s, uint64_t seed);
 WK_API void wk_generator_destroy(wk_generator *generator);

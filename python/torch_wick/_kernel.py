@@ -1,10 +1,20 @@
 """The user's own kernels. docs/dialect.md describes their language."""
 
+import operator
 import weakref
+from numbers import Integral, Real
 
 import torch
 
 _ops = torch.ops._wick
+
+
+def _plain_number(value: object) -> float:
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value)
+    raise TypeError(f"a kernel takes tensors, ints and floats, got {type(value)}")
 
 
 class Kernel:
@@ -13,7 +23,7 @@ class Kernel:
     def __init__(self, source: str, name: str | None, group_size: int) -> None:
         self._source = source
         self._name = name
-        self._group_size = group_size
+        self._group_size = operator.index(group_size)
         self._by_device: dict[int, int] = {}
         self._compiled_for(torch.accelerator.current_device_index())
 
@@ -34,10 +44,7 @@ class Kernel:
         Without `groups` there are enough to give each element of the first tensor a thread.
         """
         tensors = [x for x in arguments if isinstance(x, torch.Tensor)]
-        numbers = [x for x in arguments if not isinstance(x, torch.Tensor)]
-        for number in numbers:
-            if not isinstance(number, int | float):
-                raise TypeError(f"a kernel takes tensors, ints and floats, got {type(number)}")
+        numbers = [_plain_number(x) for x in arguments if not isinstance(x, torch.Tensor)]
         if not tensors:
             raise TypeError("a kernel takes at least one tensor, got none")
         first = tensors[0]
@@ -45,7 +52,7 @@ class Kernel:
             groups = -(-first.numel() // self._group_size)
         on_wick = first.device.type == "wick"
         index = first.device.index if on_wick else torch.accelerator.current_device_index()
-        _ops.launch_kernel(self._compiled_for(index), groups, tensors, numbers)
+        _ops.launch_kernel(self._compiled_for(index), operator.index(groups), tensors, numbers)
 
 
 def compile_kernel(source: str, name: str | None = None, *, group_size: int = 256) -> Kernel:

@@ -99,7 +99,9 @@ class Event:
         self._event.synchronize()
 
     def elapsed_time(self, end_event: "Event") -> float:
-        """In milliseconds."""
+        """In milliseconds. This waits for both events."""
+        self.synchronize()
+        end_event.synchronize()
         return self._event.elapsed_time(end_event._event)
 
 

@@ -3,6 +3,7 @@
 #include "core/device.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MIN_CAPACITY_BYTES = 256, FREE_CACHE_BYTES = 256 << 20 };
 
@@ -42,14 +43,17 @@ void wk_allocator_init(wk_allocator *allocator, size_t total_bytes, size_t max_b
 
 static void drop_cached(wk_device *device) {
   wk_allocator *allocator = &device->allocator;
-  for (int i = 0; i < WK_BIN_COUNT; i++) {
-    while (allocator->bins[i]) {
-      wk_buffer *buffer = allocator->bins[i];
-      allocator->bins[i] = buffer->next;
-      allocator->bytes[WK_MEMORY_RESERVED] -= buffer->capacity_bytes;
-      device->backend->release(device, buffer);
-      free(buffer);
+  memset((void *)allocator->bins, 0, sizeof allocator->bins);
+  for (wk_buffer **link = &allocator->reserved; *link;) {
+    wk_buffer *buffer = *link;
+    if (!buffer->is_cached) {
+      link = &buffer->next_reserved;
+      continue;
     }
+    *link = buffer->next_reserved;
+    allocator->bytes[WK_MEMORY_RESERVED] -= buffer->capacity_bytes;
+    device->backend->release(device, buffer);
+    free(buffer);
   }
 }
 
@@ -65,6 +69,8 @@ static wk_buffer *reserve(wk_device *device, size_t capacity_bytes) {
     return NULL;
   }
   if (!buffer->address) buffer->address = atomic_fetch_add(&next_pretend_address, capacity_bytes);
+  buffer->next_reserved = allocator->reserved;
+  allocator->reserved = buffer;
   allocator->bytes[WK_MEMORY_RESERVED] = reserved_bytes;
   raise_to(&allocator->bytes[WK_MEMORY_PEAK_RESERVED], reserved_bytes);
   return buffer;
@@ -76,6 +82,7 @@ static wk_buffer *take(wk_device *device, size_t capacity_bytes) {
   wk_buffer *buffer = *bin;
   if (buffer) {
     *bin = buffer->next;
+    buffer->is_cached = false;
     return buffer;
   }
   /* Shapes that keep growing leave bins behind that nobody asks for again. */
@@ -140,6 +147,7 @@ void wk_buffer_release(wk_buffer *buffer) {
   wk_allocator *allocator = &buffer->device->allocator;
   pthread_mutex_lock(&allocator->lock);
   wk_buffer **bin = bin_for(allocator, buffer->capacity_bytes);
+  buffer->is_cached = true;
   buffer->next = *bin;
   *bin = buffer;
   allocator->bytes[WK_MEMORY_ALLOCATED] -= buffer->capacity_bytes;
@@ -152,6 +160,16 @@ size_t wk_buffer_bytes(const wk_buffer *buffer) {
 
 uintptr_t wk_buffer_address(const wk_buffer *buffer) {
   return buffer ? buffer->address : 0;
+}
+
+wk_buffer *wk_buffer_find(wk_device *device, uintptr_t address) {
+  if (!device) return NULL;
+  pthread_mutex_lock(&device->allocator.lock);
+  wk_buffer *buffer = device->allocator.reserved;
+  while (buffer && (buffer->is_cached || address - buffer->address >= buffer->size_bytes))
+    buffer = buffer->next_reserved;
+  pthread_mutex_unlock(&device->allocator.lock);
+  return buffer;
 }
 
 size_t wk_memory_bytes(wk_device *device, wk_memory_figure figure) {

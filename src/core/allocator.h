@@ -18,6 +18,8 @@ struct wk_buffer {
   size_t size_bytes;     /* as asked for */
   size_t capacity_bytes; /* as held; 0 if the buffer is empty or borrowed */
   wk_buffer *next;       /* in its bin, while cached */
+  wk_buffer *next_reserved;
+  bool is_cached;
 };
 
 enum { WK_BINS_PER_DOUBLING = 16, WK_BIN_COUNT = 64 * WK_BINS_PER_DOUBLING };
@@ -28,6 +30,7 @@ typedef struct wk_allocator {
   size_t limit_bytes, max_buffer_bytes;
   size_t high_water_bytes; /* the peak that is never reset, which bounds the cache */
   wk_buffer *bins[WK_BIN_COUNT];
+  wk_buffer *reserved; /* every buffer, live or cached */
 } wk_allocator;
 
 void wk_allocator_init(wk_allocator *allocator, size_t total_bytes, size_t max_buffer_bytes);

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Shared by all who could not get a scope of their own, so it is never written. */
 static wk_scope exhausted = {
@@ -55,6 +56,12 @@ void wk_scope_set_default_dtype(wk_scope *s, wk_dtype dtype) {
   if (wk_ok(s)) s->default_dtype = dtype;
 }
 
+/* A text that was cut short must not end in half a character of UTF-8. */
+static void end_in_ascii(char *text) {
+  for (size_t length = strlen(text); length && text[length - 1] & 0x80; length--)
+    text[length - 1] = '\0';
+}
+
 wk_tensor *wk_fail(wk_scope *s, wk_status status, const char *format, ...) {
   if (!wk_ok(s)) return wk_poison;
   s->status = status;
@@ -63,6 +70,7 @@ wk_tensor *wk_fail(wk_scope *s, wk_status status, const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(s->message + used, sizeof s->message - (size_t)used, format, arguments);
   va_end(arguments);
+  if (strlen(s->message) == sizeof s->message - 1) end_in_ascii(s->message);
   return wk_poison;
 }
 

@@ -22,6 +22,14 @@ WK_OP(full, "full", "", (DIMS, size), (SCALAR, fill_value), (DTYPE, dtype, None)
                   value);
 }
 
+/* No dimensions. A value beyond a half type becomes infinite, as masking with -1e9 expects. */
+WK_OP(scalar_tensor, "scalar_tensor", "", (SCALAR, s_), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  if (!dtype) dtype = s->default_dtype;
+  bool may_overflow = (dtype == WK_FLOAT16 || dtype == WK_BFLOAT16) && s_.imag == 0;
+  return wk_full(s, WK_NO_DIMS, may_overflow ? wk_scalar_round(s_, dtype) : s_, dtype, device);
+}
+
 WK_OP(zeros, "zeros", "", (DIMS, size), (DTYPE, dtype, None), (DEVICE, device, None)) {
   return wk_full(s, size, wk_scalar_int(0), dtype ? dtype : s->default_dtype, device);
 }

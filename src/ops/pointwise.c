@@ -1,6 +1,7 @@
 /* Elementwise ops: the rows of formulas.def, and those with more to decide than one formula. */
 #include "ops/ops.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -131,20 +132,27 @@ WK_OP(pow, "pow.Tensor_Tensor pow.Tensor_Scalar pow.Scalar pow_.Tensor pow_.Scal
   return wk_pointwise(s, WK_F_pow, WK_TENSORS(self, exponent));
 }
 
-static int bound_term(wk_scope *s, wk_terms *terms, wk_tensor *bound, wk_dtype dtype) {
+/* An integer bound beyond the dtype's range must not wrap. It binds nothing, or leaves no value. */
+static int apply_bound(wk_scope *s, wk_terms *terms, wk_formula formula, wk_dtype dtype, int value,
+                       wk_tensor *bound) {
+  if (!bound) return value;
+  if (bound->is_number && wk_class_of(dtype) == WK_CLASS_INTEGER) {
+    bool is_below = wk_scalar_to_double(bound->value) < wk_dtypes[dtype].lowest;
+    bool is_above = wk_scalar_to_double(bound->value) > wk_dtypes[dtype].highest;
+    if (formula == WK_F_maximum ? is_below : is_above) return value;
+    if (is_below || is_above)
+      wk_fail(s, WK_ERROR_VALUE, "no %s is %s %" PRId64, wk_dtype_name(dtype),
+              is_below ? "at most" : "at least", bound->value.integer);
+  }
   if (bound->is_number) wk_check_fits(s, bound->value, dtype);
-  return wk_term(terms, bound, dtype);
+  return wk_apply(s, terms, formula, dtype, value, wk_term(terms, bound, dtype), 0);
 }
 
 static wk_tensor *clamp_between(wk_scope *s, wk_tensor *self, wk_tensor *min, wk_tensor *max) {
   wk_dtype dtype = wk_result_type(s, WK_TENSORS(self, min, max));
   wk_terms terms = {0};
-  int value = wk_term(&terms, self, dtype);
-  if (min)
-    value = wk_apply(s, &terms, WK_F_maximum, dtype, value, bound_term(s, &terms, min, dtype), 0);
-  if (max)
-    value = wk_apply(s, &terms, WK_F_minimum, dtype, value, bound_term(s, &terms, max, dtype), 0);
-  return wk_map_result(s, &terms, value);
+  int raised = apply_bound(s, &terms, WK_F_maximum, dtype, wk_term(&terms, self, dtype), min);
+  return wk_map_result(s, &terms, apply_bound(s, &terms, WK_F_minimum, dtype, raised, max));
 }
 
 /* minimum(maximum(self, min), max). One bound may be NULL. */
@@ -182,7 +190,11 @@ WK_OP(masked_fill, "masked_fill.Scalar masked_fill.Tensor masked_fill_.Scalar ma
       "", (TENSOR, self), (OPERAND, mask), (OPERAND, value)) {
   wk_check_dtype(s, mask, "mask", WK_BOOL);
   wk_check_rank(s, value, "value", 0);
-  if (!value->device) wk_check_fits(s, value->value, self->dtype);
+  if (!value->device)
+    wk_check_fits(s, value->value, self->dtype);
+  else if (wk_is_complex(value->dtype) && !wk_is_complex(self->dtype))
+    return wk_fail(s, WK_ERROR_TYPE, "`value` is %s, which %s cannot hold",
+                   wk_dtype_name(value->dtype), wk_dtype_name(self->dtype));
   wk_terms terms = {0};
   int no = wk_term(&terms, self, self->dtype);
   int test = wk_term(&terms, mask, WK_BOOL);

@@ -98,6 +98,28 @@ static int64_t greatest_whole(wk_dtype dtype) {
   return dtype == WK_INT64 ? INT64_MAX : (int64_t)wk_dtypes[dtype].highest;
 }
 
+/* The distance between the integers near `value` that `dtype` holds. */
+static int64_t whole_step(wk_dtype dtype, int64_t value) {
+  uint64_t size = value < 0 ? -(uint64_t)value : (uint64_t)value;
+  int64_t step = 1;
+  while (wk_is_float(dtype) && size / (uint64_t)step >= (uint64_t)greatest_whole(dtype))
+    step *= 2;
+  return step;
+}
+
+/* Moves both ends inward to values of `dtype`, so that no draw is rounded out of the range. */
+static void narrow_range(wk_scope *s, wk_dtype dtype, int64_t *first, int64_t *last) {
+  int64_t highest = *last & -whole_step(dtype, *last);
+  if (highest < *first) {
+    wk_fail(s, WK_ERROR_VALUE, "%s has no value from %" PRId64 " to %" PRId64, wk_dtype_name(dtype),
+            *first, *last);
+    return;
+  }
+  int64_t step = whole_step(dtype, *first);
+  *first = (*first + (step - 1)) & -step;
+  *last = highest;
+}
+
 /* Uniform integers in [from, to). With no `to`, up to the greatest that the dtype counts to. */
 WK_MUTATOR(random_, "random_ random_.from random_.to", (TENSOR, self), (INT, from, 0),
            (SCALAR, to, None), (GENERATOR, generator, None)) {
@@ -110,6 +132,7 @@ WK_MUTATOR(random_, "random_ random_.from random_.to", (TENSOR, self), (INT, fro
   if ((double)from < wk_dtypes[self->dtype].lowest || (double)last > wk_dtypes[self->dtype].highest)
     return wk_fail(s, WK_ERROR_VALUE, "%" PRId64 " to %" PRId64 " is out of bounds for %s", from,
                    last, wk_dtype_name(self->dtype));
+  narrow_range(s, self->dtype, &from, &last);
   wk_random_args args = {.first = {(uint64_t)from, 0},
                          .range = (uint64_t)last - (uint64_t)from + 1};
   if (wk_class_of(self->dtype) == WK_CLASS_INTEGER) return draw(s, self, args, generator);

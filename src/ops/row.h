@@ -6,9 +6,10 @@
  *   }
  *
  * It gives a C name, the ATen overloads that it serves, their out= forms, and its arguments as
- * (kind, ATen's name) or (kind, ATen's name, default). An overload whose name ends in an underscore
- * writes its result into its first argument. The comment above a row goes into <wick/ops.h>, which
- * the build makes from the rows, as it does the list of them.
+ * (kind, ATen's name) or (kind, ATen's name, default). ATen's `s` is spelled `s_`, since `s` is the
+ * scope. An overload whose name ends in an underscore writes its result into its first argument.
+ * The comment above a row goes into <wick/ops.h>, which the build makes from the rows, as it does
+ * the list of them.
  *
  *   WK_OP       one result; defines wk_<name> and wk_<name>_out
  *   WK_OP2      a wk_pair of results, and WK_OP3 a wk_triple

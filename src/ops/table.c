@@ -78,7 +78,8 @@ int wk_op_argument_count(const wk_op *op) {
 }
 
 const char *wk_op_argument_name(const wk_op *op, int index) {
-  return op->row->arguments[index].name;
+  const char *name = op->row->arguments[index].name;
+  return strcmp(name, "s_") == 0 ? "s" : name;
 }
 
 wk_kind wk_op_argument_kind(const wk_op *op, int index) {

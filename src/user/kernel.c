@@ -28,12 +28,22 @@ static void explain_float64(wk_scope *s, const wk_device *device, const char *so
            "\n%s has no float64: use f32, or put such code under `#if HAS_F64`", device->name);
 }
 
+/* The name gets a prefix, because each language has many built-in functions, such as `dot`. */
 static void build(wk_scope *s, wk_kernel *kernel, const char *text) {
+  static const char prefix[] = "wk_user_";
   wk_gpu *gpu = kernel->gpu;
-  char *source = wk_user_source(s, text, kernel->group_size, gpu->driver->prelude);
+  char entry[sizeof prefix + WK_NAME_BYTES];
+  snprintf(entry, sizeof entry, "%s%s", prefix, kernel->signature.name);
+  size_t size_bytes = strlen(text) + sizeof prefix;
+  char *renamed = wk_host_alloc(s, size_bytes);
+  if (!renamed) return;
+  size_t at = kernel->signature.name_offset_bytes;
+  snprintf(renamed, size_bytes, "%.*s%s%s", (int)at, text, prefix, text + at);
+  char *source = wk_user_source(s, renamed, kernel->group_size, gpu->driver->prelude);
+  free(renamed);
   if (!source) return;
   pthread_mutex_lock(&gpu->lock);
-  kernel->compiled = wk_gpu_build(s, gpu, source, kernel->signature.name);
+  kernel->compiled = wk_gpu_build(s, gpu, source, entry);
   pthread_mutex_unlock(&gpu->lock);
   free(source);
   explain_float64(s, &gpu->device, text);

@@ -38,6 +38,8 @@ static void advance(reader *r) {
   r->at = skip_blanks(r->at + r->length);
   r->length = (int)(*r->at == '#' ? line_end(r->at) - r->at : (long)strspn(r->at, word_characters));
   if (r->length == 0 && *r->at) r->length = 1;
+  while ((r->at[r->length] & 0xc0) == 0x80) /* the rest of a character in UTF-8 */
+    r->length++;
 }
 
 static reader start(wk_scope *s, const char *source) {
@@ -60,8 +62,8 @@ static void fail_expecting(const reader *r, const char *expected) {
   int line = 1;
   for (const char *at = r->source; at < r->at; at++)
     line += *at == '\n';
-  wk_fail(r->s, WK_ERROR_VALUE, "source:%d: expected %s, got `%.*s`", line, expected,
-          (int)wk_lesser(r->length, WK_NAME_BYTES), r->at);
+  wk_fail(r->s, WK_ERROR_VALUE, "source:%d: expected %s, got `%.*s`%s", line, expected, r->length,
+          r->at, *r->at & 0x80 ? ", which is not ASCII" : "");
 }
 
 static void expect(reader *r, const char *text) {
@@ -174,6 +176,7 @@ static reader find_kernel(wk_scope *s, const char *source, const char *name) {
 
 void wk_signature_read(wk_scope *s, const char *source, const char *name, wk_signature *signature) {
   reader r = find_kernel(s, source, name);
+  signature->name_offset_bytes = (size_t)(r.at - source);
   read_name(&r, signature->name);
   expect(&r, "(");
   expect(&r, "ARGS");

@@ -15,6 +15,7 @@ typedef struct wk_parameter {
 
 typedef struct wk_signature {
   char name[WK_NAME_BYTES];
+  size_t name_offset_bytes; /* in the source */
   int buffer_count, field_count;
   wk_parameter buffers[WK_MAX_BUFFERS], fields[WK_MAX_FIELDS];
   size_t args_bytes;

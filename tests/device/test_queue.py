@@ -16,10 +16,10 @@ def test_events_time_the_work_between_them():
         x.add_(x)
         event.record()
     first.wait()
-    last.synchronize()
+    whole_ms = first.elapsed_time(last)
     wall_ms = (time.perf_counter() - started) * 1e3
     assert first.query() and last.query()
-    assert 0 < first.elapsed_time(middle) < first.elapsed_time(last) < wall_ms
+    assert 0 < first.elapsed_time(middle) < whole_ms < wall_ms
 
 
 def test_polling_is_enough_to_reach_an_event():

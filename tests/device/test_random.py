@@ -96,6 +96,19 @@ def test_integers_and_coins(dtype):
         assert_frequencies(empty(COUNT, dtype=dtype).random_(2, 7), [0, 0, *[0.2] * 5])
 
 
+@pytest.mark.parametrize("dtype", dtype_params(FLOATS, quick=[torch.bfloat16]))
+def test_integers_are_not_rounded_out_of_their_range(dtype):
+    edge = int(8 / torch.finfo(dtype).eps)  # the values are 4 apart below it, and 8 above
+
+    def drawn(start, end):
+        return empty(2000, dtype=dtype).random_(start, end).cpu().unique().tolist()
+
+    assert drawn(edge - 11, edge) == [edge - 8, edge - 4]
+    assert drawn(-edge - 15, -edge + 4) == [-edge - 8, -edge]
+    with pytest.raises(RuntimeError, match="has no value from"):
+        drawn(edge + 1, edge + 8)
+
+
 def test_integers_reach_the_whole_range():
     assert_distribution(empty(COUNT, dtype=torch.int64).random_().float(), lambda v: v / 2**63)
     assert torch.randint(-3, 0, (500,), device="wick").cpu().unique().tolist() == [-3, -2, -1]

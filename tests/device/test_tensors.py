@@ -3,6 +3,7 @@
 import copy
 import io
 import itertools
+import pickle
 
 import pytest
 import torch
@@ -40,6 +41,23 @@ def test_scalars_lose_nothing():
     on_both(lambda x: x.abs() + (2**60 + 1), torch.tensor([-(2**55) - 3]))
     on_both(lambda x: x.clamp(min=0.25), torch.tensor([-3, 2]))
     on_both(lambda x: torch.add(x, x, out=x.long()), torch.tensor([100], dtype=torch.int8))
+
+
+def test_a_mask_value_may_overflow_a_half_type():
+    x = torch.tensor([1.0, -2.0])
+    on_both(lambda x: torch.where(x > 0, x, -1e9), x.half())
+    on_both(lambda x: torch.where(x > 0, x, torch.finfo(torch.float32).min), x.bfloat16())
+
+
+def test_an_integer_bound_never_wraps():
+    """torch 2.11 wraps, so the values are written out."""
+    x = torch.tensor([1, 200], dtype=torch.uint8, device="wick")
+    assert x.clamp_min(-1).tolist() == x.clamp(-1, 300).tolist() == [1, 200]
+    assert x.int().clamp_max(2**40).tolist() == [1, 200]
+    assert x.clamp_(-10, 100).tolist() == [1, 100]
+    for bounds, message in [((None, -1), "at most -1"), ((300, None), "at least 300")]:
+        with pytest.raises(RuntimeError, match=f"no uint8 is {message}"):
+            x.clamp(*bounds)
 
 
 @needs_float64
@@ -124,6 +142,17 @@ def test_storage_is_resized_saved_and_shared():
         assert whole.device.type == "wick" and whole.tolist() == [0, 1, 12, 13, 14, 15]
     assert x[1:].data_ptr() == x.data_ptr() + 4 != x.clone()[1:].data_ptr()
     assert repr(x[:2]) == "tensor([0., 1.], device='wick:0')"
+
+
+def test_storage_is_pickled_and_sliced():
+    x = torch.arange(6.0, device="wick")
+    twin = pickle.loads(pickle.dumps(x))
+    assert twin.device.type == "wick" and twin.tolist() == x.tolist()
+    assert pickle.loads(pickle.dumps(x[:0].clone())).shape == (0,)
+    x.new_empty(0).set_(x.untyped_storage()[8:16]).neg_()
+    assert x.tolist() == [0, 1, -2, -3, 4, 5]
+    with pytest.raises(RuntimeError, match="misaligned"):
+        x.new_empty(0).set_(x.untyped_storage()[2:6]).neg_()
 
 
 def test_memory_is_counted_and_reused():

@@ -3,6 +3,7 @@
 import copy
 import re
 
+import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
@@ -94,6 +95,16 @@ def test_each_tag(dtype):
     assert torch.equal(out.cpu(), x.flip(0))
 
 
+@pytest.mark.parametrize("name", ["dot", "erf"])
+def test_a_kernel_may_have_the_name_of_a_built_in(name):
+    x = ones(32)
+    body = "x[THREAD_ID] = erf(x[THREAD_ID]);"
+    compile_kernel(
+        f"KERNEL void {name}(ARGS(no_args), BUFFER(1, f32, x)) {{{body}}}", group_size=32
+    )(x)
+    assert_matches(x, torch.ones(32).erf())
+
+
 def test_fields_arrive_whole():
     source = """
     typedef struct { i32 a; i64 b; u32 c, d; f32 e; u64 f; } mixed;
@@ -103,7 +114,9 @@ def test_fields_arrive_whole():
     }
     """
     out = ones(6, dtype=torch.int64)
-    compile_kernel(source)(out, -3, -(2**60) - 1, 2**32 - 1, True, 0.75, 2**62)
+    compile_kernel(source)(
+        out, -3, -(2**60) - 1, np.uint32(2**32 - 1), True, np.float32(0.75), 2**62
+    )
     assert out.tolist() == [-3, -(2**60) - 1, 2**32 - 1, 1, 3, 2**62]
 
 
@@ -163,8 +176,12 @@ def test_autograd_notices_a_write_to_what_it_saved(axpy):
         ("BUFFER(2", "BUFFER(3", "source:3: expected `2`, got `3`"),
         ("const f32", "const float", "source:3: expected an element type"),
         ("u32 count", "b8 count", "source:2: expected a field of i32"),
+        ("{ u32", "{\N{NO-BREAK SPACE}u32", "source:2: .*which is not ASCII"),
+        ("args.a * x[i];", f"alpha; // {'é' * 9000}", "alpha"),
+        ("args.a * x[i];", f"alpha;  // {'é' * 9000}", "alpha"),
         ("KERNEL", "", "expected one `KERNEL void"),
     ],
+    ids=lambda text: text[:12],
 )
 def test_a_compile_error_names_the_users_line(right, wrong, message):
     with pytest.raises(RuntimeError, match=message):

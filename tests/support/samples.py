@@ -179,6 +179,7 @@ SAMPLES = {
     "fill_": [dict(self=T(s), value=value) for s in SHAPES for value in (3, 2.5, T(()))]
     + [dict(self=T((3,)), value=1e6)],
     "full": [sample | dict(fill_value=value) for sample in FACTORY for value in (3, True)],
+    "scalar_tensor": [dict(s=value, dtype=None, device=DEVICE) for value in (3, True, 0.5, 1e9)],
     "zeros": FACTORY,
     "ones": FACTORY,
     "arange": [

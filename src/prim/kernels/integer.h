@@ -17,8 +17,9 @@ INLINE T F(div)(T a, T b) {
   return b == 0 ? 0 : b == -1 ? F(sub)(0, a) : a / b;
 }
 
+/* Metal leaves % undefined for negative operands. */
 INLINE T F(fmod)(T a, T b) {
-  return b == 0 || b == -1 ? 0 : a % b;
+  return b == 0 || b == -1 ? 0 : a - a / b * b;
 }
 
 INLINE T F(remainder)(T a, T b) {
