@@ -10,6 +10,9 @@ typedef struct wk_text {
   const char *text;
 } wk_text;
 
+/* The line before a user's text, in the source that a driver compiles. */
+#define WK_USER_TEXT_BEGINS "#line 1 \"source\"\n"
+
 /* Each driver defines these two as it likes. */
 typedef struct wk_context wk_context;
 typedef struct wk_compiled wk_compiled;

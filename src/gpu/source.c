@@ -120,8 +120,8 @@ char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *p
 char *wk_user_source(wk_scope *s, const char *text, int threads, const wk_text *prelude) {
   char *source = NULL;
   int length =
-      asprintf(&source, "%s%s%s#define THREADS %d\n#define T f32\n%s%s%s#line 1 \"source\"\n%s\n",
-               prelude->text, wk_text_supplied.text, wk_text_types.text, threads,
-               wk_text_float.text, wk_text_team.text, wk_text_user.text, text);
+      asprintf(&source, "%s%s%s#define THREADS %d\n#define T f32\n%s%s%s%s%s\n", prelude->text,
+               wk_text_supplied.text, wk_text_types.text, threads, wk_text_float.text,
+               wk_text_team.text, wk_text_user.text, WK_USER_TEXT_BEGINS, text);
   return length < 0 ? fail_to_write(s) : source;
 }

@@ -135,12 +135,32 @@ static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t o
         "copy from the device");
 }
 
-static void fail_with_log(wk_scope *s, wk_context *context, cl_handle program, const char *entry) {
+/* NVIDIA's compiler ignores the directive that begins a user's text, so its line numbers are mended
+ * here. The new place is never longer than the old. */
+static void renumber(char *log, const char *source) {
+  static const char place[] = "<kernel>:";
+  const char *directive = strstr(source, WK_USER_TEXT_BEGINS);
+  if (!directive) return;
+  long skipped = 1;
+  for (const char *at = source; at < directive; at++)
+    skipped += *at == '\n';
+  for (char *at = strstr(log, place); at; at = strstr(at + 1, place)) {
+    char *rest = NULL;
+    long line = strtol(at + strlen(place), &rest, 10);
+    if (line <= skipped) continue;
+    int length = snprintf(at, (size_t)(rest - at), "source:%ld", line - skipped);
+    memmove(at + length, rest, strlen(rest) + 1);
+  }
+}
+
+static void fail_with_log(wk_scope *s, wk_context *context, cl_handle program, const char *source,
+                          const char *entry) {
   size_t size_bytes = 0;
   cl.build_info(program, context->device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size_bytes);
   char *log = wk_host_alloc(s, size_bytes + 1);
   if (!log) return;
   cl.build_info(program, context->device, CL_PROGRAM_BUILD_LOG, size_bytes, log, NULL);
+  renumber(log, source);
   wk_fail(s, WK_ERROR_DEVICE, "opencl could not compile %s: %s", entry, log);
   free(log);
 }
@@ -167,7 +187,7 @@ static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source
   if (kernel)
     *binary = binary_of(program);
   else
-    fail_with_log(s, context, program, entry);
+    fail_with_log(s, context, program, source, entry);
   cl.release_program(program);
   return kernel;
 }
