@@ -25,7 +25,7 @@ def _format_on_the_host() -> None:
         shown = tensor.cpu() if tensor.device.type == "wick" else tensor
         choose_format(formatter, shown)  # type: ignore[no-untyped-call]
 
-    torch._tensor_str._Formatter.__init__ = from_a_copy  # type: ignore[assignment]
+    torch._tensor_str._Formatter.__init__ = from_a_copy  # type: ignore[method-assign]
 
 
 def register(glue: Path) -> None:
