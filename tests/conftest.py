@@ -13,6 +13,7 @@ import torch
 import torch_wick  # noqa: F401
 
 pytest.register_assert_rewrite("support")
+torch.backends.cudnn.conv.fp32_precision = "ieee"  # PyTorch's default allows TF32
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Two threads, so that work is really shared, and no more, because other workers run too.

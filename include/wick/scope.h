@@ -35,6 +35,16 @@ WK_API void wk_scope_clear(wk_scope *s);
 /* The float dtype that integers promote to and that factories default to: float32 at first. */
 WK_API void wk_scope_set_default_dtype(wk_scope *s, wk_dtype dtype);
 
+/* How ops may trade speed against their results. At first no option is set. */
+typedef enum wk_option {
+  WK_DETERMINISTIC = 1,    /* scattered sums and writes give the same bits on every run */
+  WK_TF32_MATMUL = 2,      /* float32 products may round their factors to 10 bits of mantissa */
+  WK_TF32_CONVOLUTION = 4, /* and so may float32 convolutions */
+} wk_option;
+
+/* Replaces the options by those whose bits are set. */
+WK_API void wk_scope_set_options(wk_scope *s, unsigned options);
+
 /* Closing a frame frees the tensors made since it was opened, except `keep`, which may be NULL
  * and is returned. Frames nest. Give each pass of a long loop its own. */
 typedef size_t wk_frame;

@@ -50,6 +50,12 @@ void wk_scope_clear(wk_scope *s) {
   s->message[0] = '\0';
 }
 
+void wk_scope_set_options(wk_scope *s, unsigned options) {
+  if (options & ~(unsigned)(WK_DETERMINISTIC | WK_TF32_MATMUL | WK_TF32_CONVOLUTION))
+    wk_fail(s, WK_ERROR_VALUE, "%#x holds a bit that is no option", options);
+  if (wk_ok(s)) s->options = options;
+}
+
 void wk_scope_set_default_dtype(wk_scope *s, wk_dtype dtype) {
   if (!wk_is_dtype(dtype) || !wk_is_float(dtype))
     wk_fail(s, WK_ERROR_TYPE, "the default dtype must be a float, got %s", wk_dtype_name(dtype));

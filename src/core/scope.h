@@ -8,6 +8,7 @@
 struct wk_scope {
   wk_status status;
   wk_dtype default_dtype;
+  unsigned options;
   wk_tensor **held; /* a stack of references */
   size_t held_count, held_capacity;
   const char *op;    /* the op that the user called, for messages; static text or NULL */

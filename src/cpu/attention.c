@@ -2,6 +2,7 @@
  * product with the queries. The rows of one key head are its queries, each with its group of
  * heads, so decoding reads a shared key and value once. */
 #include "cpu/product.h"
+#include "cpu/row_loops.h"
 
 #include <math.h>
 #include <string.h>
@@ -55,7 +56,9 @@ static void weigh_row(const blocking *job, char *scores, int64_t keys, row_place
   int64_t seen = attention->causal ? wk_lesser(keys, at.query + 1) : keys;
   wk_cpu_combine_scalar(WK_F_mul, job->compute, scores, attention->scale, seen);
   if (attention->mask.at.buffer) apply_mask(job, scores, seen, at);
-  wk_cpu_simd->tiles[job->compute]->softmax(scores, seen, WK_SOFTMAX_SAFE);
+  WK_LOOPS(wk_row_loops)
+      ->of[wk_compute_dtype(job->compute)]
+      ->softmax(scores, seen, WK_SOFTMAX_SAFE);
   memset(scores + seen * width, 0, (size_t)((keys - seen) * width));
 }
 

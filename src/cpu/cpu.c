@@ -10,7 +10,7 @@
 
 enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
 
-const wk_simd *wk_cpu_simd;
+wk_isa wk_cpu_isa;
 static const char *instructions;
 
 static bool alloc(wk_device *device, wk_buffer *buffer) {
@@ -98,15 +98,15 @@ static const char *choose_instructions(void) {
 #if defined(__x86_64__)
   if (allows_avx512 && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq")) {
-    wk_cpu_simd = &wk_simd_avx512;
+    wk_cpu_isa = WK_ISA_AVX512;
     return "avx512";
   }
   if (allows_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    wk_cpu_simd = &wk_simd_avx2;
+    wk_cpu_isa = WK_ISA_AVX2;
     return "avx2";
   }
 #endif
-  wk_cpu_simd = &wk_simd_baseline;
+  wk_cpu_isa = WK_ISA_BASELINE;
   return "baseline";
 }
 
@@ -121,31 +121,18 @@ static void start(void) {
 void wk_cpu_set_plain(bool is_plain) {
   wk_cpu.is_plain = is_plain;
   choose_instructions();
-  if (is_plain) wk_cpu_simd = &wk_simd_baseline;
-  wk_device_took(&wk_cpu, wk_cpu_simd == &wk_simd_baseline ? NULL : instructions);
+  if (is_plain) wk_cpu_isa = WK_ISA_BASELINE;
+  wk_device_took(&wk_cpu, wk_cpu_isa == WK_ISA_BASELINE ? NULL : instructions);
 }
 
 wk_device *wk_cpu_open(wk_scope *s) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start);
-  if (!wk_cpu_simd) wk_fail(s, WK_ERROR_DEVICE, "WICK_CPU_ISA must be avx512, avx2 or baseline");
+  if (!instructions) wk_fail(s, WK_ERROR_DEVICE, "WICK_CPU_ISA must be avx512, avx2 or baseline");
   return wk_ok(s) ? &wk_cpu : NULL;
 }
 
 wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes) {
   if (size_bytes && !data) wk_fail(s, WK_ERROR_VALUE, "expected data, got NULL");
   return wk_buffer_wrap(s, wk_cpu_open(s), data, size_bytes);
-}
-
-static void run_flat(const void *context, int64_t begin, int64_t end, char *scratch) {
-  (void)scratch;
-  const wk_flat_command *flat = context;
-  char *operands[WK_FLAT_OPERANDS];
-  for (int i = 0; i < WK_FLAT_OPERANDS; i++)
-    operands[i] = flat->operands[i].buffer ? wk_address(flat->operands[i], 0) : NULL;
-  wk_cpu_simd->stored[flat->dtype]->flat[flat->kernel](&flat->args, operands, begin, end);
-}
-
-void wk_cpu_flat(wk_scope *s, const wk_flat_command *command) {
-  wk_cpu_run(s, (wk_job){run_flat, command, command->count, .cost = 64});
 }

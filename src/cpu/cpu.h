@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/simd.h"
+#include "prim/command.h"
 
 /* The one cpu device. Opening gives its address, or NULL after a failure. */
 extern wk_device wk_cpu;
@@ -9,9 +10,6 @@ wk_device *wk_cpu_open(wk_scope *s);
 
 /* Leaves only the baseline instructions and no BLAS, or undoes that. No work may be running. */
 void wk_cpu_set_plain(bool is_plain);
-
-/* The loops for this processor. Set when the device opens. */
-extern const wk_simd *wk_cpu_simd;
 
 #define WK_CPU_DECLARE(name, type) void wk_cpu_##name(wk_scope *s, const type *command);
 WK_PRIMITIVES(WK_CPU_DECLARE)

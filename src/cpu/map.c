@@ -1,5 +1,6 @@
 /* Evaluates an expression a tile at a time: each node is one vector loop over data in cache. */
 #include "cpu/cpu.h"
+#include "cpu/formula_loops.h"
 
 enum { VALUE_COUNT = WK_MAX_INPUTS + WK_MAX_NODES };
 
@@ -62,8 +63,8 @@ static void evaluate(evaluator *e, int64_t count, void *direct) {
       wk_cpu_simd->stored[node->dtype]->store(&e->converted[1], 1, operands[0], count);
       wk_cpu_simd->stored[node->dtype]->load(out, &e->converted[1], 1, count);
     } else {
-      wk_cpu_simd->tiles[node->dtype]->formulas[node->formula](out, operands[0], operands[1],
-                                                               operands[2], count);
+      WK_LOOPS(wk_formula_loops)
+          ->of[node->dtype][node->formula](out, operands[0], operands[1], operands[2], count);
     }
     e->values[value] = out;
   }

@@ -1,4 +1,5 @@
 #include "cpu/product.h"
+#include "cpu/product_loops.h"
 
 #include "cpu/blas.h"
 
@@ -45,7 +46,7 @@ static wk_panel widen(wk_panel from, int64_t rows, int64_t columns, char *to) {
 }
 
 static void own_product(const wk_product_plan *plan, void *out, char *scratch) {
-  const wk_stored_loops *loops = wk_cpu_simd->stored[plan->b.dtype];
+  const wk_product_loops_of *loops = WK_LOOPS(wk_product_loops)->of[plan->b.dtype];
   bool by_dots = plan->b.row == 1;
   int64_t block = wk_greater(THIN_ELEMENTS / plan->m, BLOCK_K);
   for (int64_t start = 0; start < plan->k; start += block) {

@@ -1,5 +1,6 @@
-/* Scan, softmax and normalization: each row is read into work space, transformed, and written. */
+/* Softmax and normalization: each row is read into work space, transformed, and written. */
 #include "cpu/cpu.h"
+#include "cpu/row_loops.h"
 
 static int64_t row_bytes(const wk_rows *rows) {
   return rows->length * wk_width(wk_compute_dtype(rows->in.dtype));
@@ -15,36 +16,14 @@ static void write_row(const wk_rows *rows, int64_t row, const void *from) {
                                               rows->length);
 }
 
-static void run_scan(const void *context, int64_t begin, int64_t end, char *scratch) {
-  (void)scratch;
-  const wk_scan_command *scan = context;
-  const wk_rows *rows = &scan->rows;
-  wk_dtype compute = scan->fold.dtype;
-  wk_dtype wide = wk_is_integral(compute) ? compute : wk_promote(compute, WK_FLOAT64);
-  wk_bits identity = wk_bits_of(wk_scalar_load(&scan->fold.identity, compute), wide);
-  for (int64_t row = begin; row < end; row++) {
-    wk_bits carry = identity;
-    for (int64_t start = 0; start < rows->length; start += WK_TILE) {
-      int64_t count = wk_lesser(WK_TILE, rows->length - start);
-      int64_t at = row * rows->length + start;
-      wk_tile tile;
-      wk_cpu_read(&tile, compute, wk_address(rows->in, at), rows->in.dtype, 1, count);
-      wk_cpu_simd->tiles[compute]->scan(&tile, count, scan->fold.formula, &carry);
-      wk_cpu_write(wk_address(rows->out, at), rows->out.dtype, 1, &tile, compute, count);
-    }
-  }
-}
-
-void wk_cpu_scan(wk_scope *s, const wk_scan_command *command) {
-  wk_cpu_run(s, (wk_job){run_scan, command, command->rows.count, .cost = command->rows.length});
-}
-
 static void run_softmax(const void *context, int64_t begin, int64_t end, char *scratch) {
   const wk_softmax_command *softmax = context;
   const wk_rows *rows = &softmax->rows;
   for (int64_t row = begin; row < end; row++) {
     read_row(rows, row, scratch);
-    wk_cpu_simd->tiles[rows->in.dtype]->softmax(scratch, rows->length, softmax->form);
+    WK_LOOPS(wk_row_loops)
+        ->of[wk_compute_dtype(rows->in.dtype)]
+        ->softmax(scratch, rows->length, softmax->form);
     write_row(rows, row, scratch);
   }
 }
@@ -70,7 +49,9 @@ static void run_norm(const void *context, int64_t begin, int64_t end, char *scra
   };
   for (int64_t row = begin; row < end; row++) {
     read_row(rows, row, scratch);
-    wk_cpu_simd->tiles[rows->in.dtype]->norm(scratch, rows->length, &each);
+    WK_LOOPS(wk_row_loops)
+        ->of[wk_compute_dtype(rows->in.dtype)]
+        ->norm(scratch, rows->length, &each);
     write_row(rows, row, scratch);
     wk_cpu_simd->stored[norm->mean.dtype]->store(wk_address(norm->mean, row), 1, &each.mean, 1);
     wk_cpu_simd->stored[norm->scale.dtype]->store(wk_address(norm->scale, row), 1, &each.scale, 1);

@@ -1,5 +1,6 @@
 /* Walking a loop, and moving elements between memory and tiles. */
 #include "cpu/cpu.h"
+#include "cpu/formula_loops.h"
 
 #include <string.h>
 
@@ -61,7 +62,7 @@ void wk_cpu_write(char *to, wk_dtype dtype, int64_t stride, const void *from, wk
 
 void wk_cpu_combine(wk_formula formula, wk_dtype compute, void *out, const void *a, const void *b,
                     int64_t count) {
-  wk_cpu_simd->tiles[compute]->formulas[formula](out, a, b, b, count);
+  WK_LOOPS(wk_formula_loops)->of[compute][formula](out, a, b, b, count);
 }
 
 void wk_cpu_combine_scalar(wk_formula formula, wk_dtype compute, void *values, wk_bits scalar,

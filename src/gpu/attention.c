@@ -1,6 +1,8 @@
 /* Shapes the fused attention kernel, and splits the keys when rows alone cannot fill the device. */
 #include "gpu/gpu.h"
 
+#include "gpu/kernels/attention_args.h"
+
 enum { THREADS = 128, QUERY_BYTES = 8192, SPLIT_FROM = 1024, SHORTEST_CHUNK = 2 * THREADS };
 
 static wk_heads_args heads_args(wk_heads x) {
@@ -68,7 +70,7 @@ void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *comm
 
   wk_variant variant = {
       .kernel = &wk_text_attention,
-      .parts = {&wk_text_attention_common},
+      .parts = {&wk_text_attention_args, &wk_text_attention_common},
       .defines = {WK_NUMBER_OF("ROWS", each), WK_NUMBER_OF("WIDTH", width),
                   WK_NUMBER_OF("DEPTH", depth), WK_TAG_OF("MASK", mask ? mask : dtype),
                   WK_NUMBER_OF("HIDES", mask == WK_BOOL), WK_NUMBER_OF("ADDS", wk_is_float(mask))},
@@ -80,8 +82,10 @@ void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *comm
                           command->v.at.buffer, command->mask.at.buffer, partials.buffer),
                 groups * args.splits);
   if (args.splits == 1) return;
-  wk_variant merge = {
-      &wk_text_attention_merge, {&wk_text_attention_common}, .dtype = dtype, .threads = THREADS};
+  wk_variant merge = {&wk_text_attention_merge,
+                      {&wk_text_attention_args, &wk_text_attention_common},
+                      .dtype = dtype,
+                      .threads = THREADS};
   wk_gpu_launch(s, gpu, &merge, WK_LAUNCH(args, command->out.at.buffer, partials.buffer),
                 wk_ceil_div(args.count, THREADS));
   wk_buffer_release(partials.buffer);

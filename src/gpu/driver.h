@@ -85,6 +85,8 @@ typedef struct wk_driver {
    * decline, by returning false or no kernel. The portable kernel then runs. */
   const char *library;
   bool (*matmul)(wk_scope *s, wk_context *context, const wk_matmul_command *command);
+  const char *convolution_library;
+  bool (*convolution)(wk_scope *s, wk_context *context, const wk_convolution_command *command);
   wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
 } wk_driver;
 

@@ -1,6 +1,8 @@
 /* Chooses among the driver's own products and three portable ones. */
 #include "gpu/gpu.h"
 
+#include "gpu/kernels/matmul_args.h"
+
 /* With so few rows a product is bound by reading `b`, and square tiles would be mostly idle. */
 enum { BLOCK_ROWS = 4, THIN_ROWS = 16, AXPY_PACKS = 8 };
 
@@ -11,7 +13,8 @@ static wk_matrix_args matrix_args(wk_matrix matrix) {
 /* Each group makes `rows` by `columns` results. */
 static void launch(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul, wk_variant variant,
                    int64_t rows, int64_t columns) {
-  variant.parts[0] = &wk_text_matmul_common;
+  variant.parts[0] = &wk_text_matmul_args;
+  variant.parts[1] = &wk_text_matmul_common;
   variant.dtype = matmul->out.at.dtype;
   if (!variant.threads) variant.threads = WK_THREADS;
   int64_t down = wk_ceil_div(matmul->m, rows);
@@ -91,7 +94,7 @@ static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) 
     wk_device_took(&gpu->device, tiling.kernel->name);
   else
     tiling = portable_tiling(gpu, matmul);
-  wk_variant variant = {tiling.kernel, .parts[1] = &wk_text_matmul_slabs,
+  wk_variant variant = {tiling.kernel, .parts[2] = &wk_text_matmul_slabs,
                         .defines = {WK_NUMBER_OF("TILE", tiling.tile)}, .threads = tiling.threads};
   launch(s, gpu, matmul, variant, tiling.tile, tiling.tile);
 }

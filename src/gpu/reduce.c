@@ -2,6 +2,8 @@
  * results are a second, shorter reduction. */
 #include "gpu/gpu.h"
 
+#include "gpu/kernels/reduce_args.h"
+
 /* A thread's share of a chunk. Less is not worth a second launch; more loses accuracy in sums. */
 enum { FEWEST_STEPS = 32, MOST_STEPS = 1024 };
 
@@ -43,7 +45,7 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
                          .chunk = p.chunk,
                          .divisor = reduce->divisor};
   wk_variant variant = {&wk_text_reduce,
-                        {&wk_text_chunks},
+                        {&wk_text_reduce_args, &wk_text_chunks},
                         {WK_NUMBER_OF("TEAM", p.team)},
                         .dtype = fold.dtype,
                         .threads = WK_THREADS};

@@ -99,8 +99,9 @@ char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *p
   size_t size_bytes = 0;
   FILE *out = open_memstream(&source, &size_bytes);
   if (!out) return fail_to_write(s);
-  fprintf(out, "%s%s%s%s%s%s", prelude->text, wk_text_supplied.text, wk_text_types.text,
-          wk_text_arguments.text, wk_text_launch_args.text, wk_text_common.text);
+  fprintf(out, "%s%s%s%s%s%s%s", prelude->text, wk_text_supplied.text, wk_text_types.text,
+          wk_text_pool_args.text, wk_text_arguments.text, wk_text_launch_args.text,
+          wk_text_common.text);
   write_helpers(out, variant);
   if (variant->expression.input_count) {
     write_nodes(out, &variant->expression);
@@ -108,8 +109,8 @@ char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *p
     write_evaluation(out, &variant->expression, variant->dtype);
   }
   write_defines(out, variant);
-  for (int i = 0; i < WK_COUNT(variant->parts) && variant->parts[i]; i++)
-    fputs(variant->parts[i]->text, out);
+  for (int i = 0; i < WK_COUNT(variant->parts); i++)
+    if (variant->parts[i]) fputs(variant->parts[i]->text, out);
   fputs(variant->kernel->text, out);
   bool written = !ferror(out);
   if (fclose(out) == 0 && written && source) return source;

@@ -20,8 +20,8 @@ typedef struct wk_define {
  * no padding, and it holds no size and no scalar's value. */
 typedef struct wk_variant {
   const wk_text *kernel;   /* its entry point is its name with "_kernel" */
-  const wk_text *parts[2]; /* go before the kernel, or are NULL */
-  wk_define defines[6];
+  const wk_text *parts[4]; /* go before the kernel, or are NULL */
+  wk_define defines[8];
   int32_t dtype; /* S, whose compute type is T */
   int32_t threads;
   wk_expression expression; /* of a map */

@@ -86,12 +86,15 @@ wk_kind wk_op_argument_kind(const wk_op *op, int index) {
   return op->row->arguments[index].kind;
 }
 
-/* None and the empty list are both the zeroed value. */
+/* None and the empty list are both the zeroed value. A list of 0 or 1 stands for all its entries.
+ */
 static wk_value parse_default(wk_kind kind, const char *text) {
   wk_value value = {.scalar = {0}};
   if (strcmp(text, "None") == 0) return value;
   int64_t whole = strtoll(text, NULL, 10);
   if (kind == WK_KIND_SCALAR) value.scalar = wk_scalar_int(whole);
+  static const int64_t entries[] = {0, 1};
+  if (kind == WK_KIND_DIMS && *text != '[') value.dims = (wk_dims){&entries[whole != 0], 1};
   if (kind == WK_KIND_INT) value.integer = whole;
   if (kind == WK_KIND_FLOAT) value.real = strtod(text, NULL);
   if (kind == WK_KIND_BOOL) value.boolean = strcmp(text, "True") == 0;

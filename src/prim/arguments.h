@@ -14,6 +14,8 @@ typedef int64_t i64;
 typedef float f32;
 typedef double f64;
 
+#include "prim/kernels/pool_args.h"
+
 #include "prim/kernels/arguments.h"
 
 /* `value` in the compute type of `dtype`, so a half tensor's scalar keeps float32's range. */

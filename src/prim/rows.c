@@ -2,7 +2,7 @@
  * transposed into rows first, and the result is a transposed view. */
 #include "prim/prim.h"
 
-static wk_tensor *swap_with_last(wk_scope *s, wk_tensor *x, int dim) {
+wk_tensor *wk_swap_with_last(wk_scope *s, wk_tensor *x, int dim) {
   int last = x->rank - 1;
   if (dim >= last) return x;
   wk_tensor *y = wk_restride(s, x, x->offset, wk_sizes(x), x->strides);
@@ -14,32 +14,21 @@ static wk_tensor *swap_with_last(wk_scope *s, wk_tensor *x, int dim) {
   return y;
 }
 
-/* Completes `rows`, which lies inside `command`, and submits that. */
-static wk_tensor *run(wk_scope *s, wk_command *command, wk_rows *rows, wk_tensor *x, int dim,
-                      wk_dtype dtype) {
-  wk_tensor *in = wk_prim_packed(s, swap_with_last(s, x, dim), x->dtype);
+wk_tensor *wk_submit_rows(wk_scope *s, wk_command *command, wk_rows *rows, wk_tensor *x, int dim,
+                          wk_dtype dtype) {
+  wk_tensor *in = wk_prim_packed(s, wk_swap_with_last(s, x, dim), x->dtype);
   wk_tensor *out = wk_new(s, x->device, dtype, wk_sizes(in));
   if (wk_numel(in) > 0) {
     int64_t length = wk_size(in, -1);
     *rows = (wk_rows){wk_operand_of(out), wk_operand_of(in), wk_numel(in) / length, length};
     wk_submit(s, x->device, command);
   }
-  return swap_with_last(s, out, dim);
-}
-
-wk_tensor *wk_prim_scan(wk_scope *s, wk_tensor *x, int dim, wk_formula formula, wk_dtype dtype) {
-  wk_command command = {WK_PRIM_scan, .scan = {.fold = wk_fold_of(formula, dtype)}};
-  return run(s, &command, &command.scan.rows, x, dim, dtype);
-}
-
-wk_tensor *wk_prim_sort(wk_scope *s, wk_tensor *x, int dim, bool descending) {
-  wk_command command = {WK_PRIM_sort, .sort = {.descending = descending}};
-  return run(s, &command, &command.sort.rows, x, dim, WK_INT64);
+  return wk_swap_with_last(s, out, dim);
 }
 
 wk_tensor *wk_prim_softmax(wk_scope *s, wk_tensor *x, int dim, wk_softmax_form form) {
   wk_command command = {WK_PRIM_softmax, .softmax = {.form = form}};
-  return run(s, &command, &command.softmax.rows, x, dim, x->dtype);
+  return wk_submit_rows(s, &command, &command.softmax.rows, x, dim, x->dtype);
 }
 
 void wk_prim_norm(wk_scope *s, wk_triple out, wk_tensor *x, int64_t length, wk_tensor *weight,

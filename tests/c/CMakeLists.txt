@@ -18,6 +18,5 @@ endforeach()
 add_executable(test_metal test_metal.c)
 target_link_libraries(test_metal PRIVATE test_support)
 
-add_executable(dump_kernels dump_kernels.c ../../cli/workloads.c ../../cli/formulas.c)
-target_include_directories(dump_kernels PRIVATE ../../cli)
-target_link_libraries(dump_kernels PRIVATE test_support)
+add_executable(dump_kernels dump_kernels.c)
+target_link_libraries(dump_kernels PRIVATE wick_workloads test_support)

@@ -8,12 +8,10 @@ import pytest
 import torch
 from support import DTYPES, name_of
 from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
-from support.samples import DEVICE, SAMPLES
+from support.samples import SAMPLES, STRIDES_ARE_OPEN
+from support.samples.common import DEVICE
 from support.table import ROWS
 from torch.utils._pytree import tree_leaves, tree_map
-
-# The strides of these depend on which of its own kernels PyTorch's CPU picks.
-STRIDES_ARE_OPEN = {"scaled_dot_product_attention", "roll", "nonzero", "linear", "conj_physical"}
 
 
 def fits(argument, value):

@@ -13,7 +13,7 @@ def test_the_selftest_reaches_every_kernel_and_nvrtc_compiles_them(tmp_path):
     assert result.returncode in (0, NO_NVRTC), result.stderr
     everything = "".join(source.read_text() for source in tmp_path.glob("*.cu"))
     unreached = [path.name for path in KERNEL_FILES if path.read_text() not in everything]
-    assert not unreached, "add a workload to cli/workloads.c"
+    assert not unreached, "add a workload to cli/workloads"
 
     if result.returncode == NO_NVRTC:
         pytest.skip("NVRTC is not installed")

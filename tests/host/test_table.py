@@ -43,6 +43,7 @@ def test_a_row_agrees_with_the_schema(overload):
         assert base_type in TYPES[kind], name
         if argument.has_default_value():
             value = argument.default_value
+            value = value[0] if isinstance(value, list) and len(set(value)) == 1 else value
             assert default == (f"{value:g}" if isinstance(value, float) else str(value)), name
         elif base_type != str(argument.real_type):
             assert default == "None", name
@@ -60,4 +61,4 @@ def test_the_glue_registers_it(overload):
 
 def test_names_are_unique_and_every_row_is_tested():
     assert len({overload.name for overload in OVERLOADS}) == len(OVERLOADS)
-    assert set(ROWS) == set(SAMPLES).union(*ELSEWHERE.values())
+    assert set(ROWS) == {*SAMPLES, *ELSEWHERE}

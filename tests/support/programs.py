@@ -16,9 +16,8 @@ SANITIZED = ROOT / "build/sanitized"
 C_TESTS = ["core", "calls", "caches", "supplied", "cpu"]
 
 # The self-test's subjects apart from `formulas`, which is over a hundred kernels.
-PRIMITIVES = (
-    "map reduce select scan sort softmax norm index matmul attention flat queue user".split()
-)
+_ROWS = "".join(path.read_text() for path in sorted(ROOT.glob("cli/workloads/*.c")))
+PRIMITIVES = sorted(set(re.findall(r"^ +ROW\((\w+),", _ROWS, re.MULTILINE)))
 
 needs_stand_in = pytest.mark.skipif(
     (platform.system(), platform.machine()) != ("Linux", "x86_64"),

@@ -93,6 +93,8 @@ static void NAME(axpys)(const wk_thin_product *p) {
       NAME(axpy_block)(p, row, first, 1);
 }
 
+static const wk_product_loops_of NAME(product_loops) = {NAME(dots), NAME(axpys)};
+
 #undef LANES
 #undef lanes
 #undef LOAD_LANES

@@ -89,3 +89,5 @@ static void F(norm)(void *tile, int64_t length, wk_norm_row *norm) {
   memcpy(&norm->mean, &mean, sizeof mean);
   memcpy(&norm->scale, &scale, sizeof scale);
 }
+
+static const wk_row_loops_of F(row_loops) = {F(softmax), F(norm)};

@@ -1,17 +1,5 @@
 /* The wk_tile_loops of T. */
 
-#if T_CLASS == BOOL_CLASS
-#include "prim/kernels/bool.h"
-#elif T_CLASS == INTEGER_CLASS
-#include "prim/kernels/integer.h"
-#elif T_CLASS == FLOAT_CLASS
-#include "prim/kernels/float.h"
-#else
-#include "prim/kernels/complex.h"
-#endif
-
-#include "cpu/simd/formulas.h"
-
 static void F(convert)(void *to, wk_dtype to_dtype, const void *tile, int64_t count) {
   const T *from = tile;
 #define CONVERT_CASE(dtype, type)                                                                  \
@@ -69,20 +57,11 @@ static int64_t F(select)(const void *tile, int64_t count, bool greatest, wk_bits
 }
 #endif
 
-#if T_CLASS == FLOAT_CLASS
-#include "cpu/simd/rows.h"
-#endif
-
 static const wk_tile_loops F(tile_loops) = {
     .convert = F(convert),
-    .formulas = F(formula_loops),
     .scan = F(scan),
 #if T_CLASS != COMPLEX_CLASS
     .sort_keys = F(sort_keys),
     .select = F(select),
-#endif
-#if T_CLASS == FLOAT_CLASS
-    .softmax = F(softmax),
-    .norm = F(norm),
 #endif
 };

@@ -245,4 +245,6 @@ const wk_driver wk_cuda_driver = {
     .unmark = unmark,
     .library = "cuBLASLt",
     .matmul = wk_cublas_matmul,
+    .convolution_library = "cuDNN",
+    .convolution = wk_cudnn_convolution,
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/library.h"
+#include "drivers/cuda/libraries.h"
 #include "drivers/drivers.h"
 
 typedef void *cu_handle;
@@ -11,6 +12,7 @@ struct wk_context {
   cu_handle context, stream;
   int architecture; /* 90 for compute capability 9.0 */
   struct wk_cublas *cublas;
+  struct wk_cudnn *cudnn;
 };
 
 /* Makes the context the calling thread's. */
@@ -19,13 +21,8 @@ void wk_cuda_enter(const wk_context *context);
 /* Device memory outside the allocator, or 0. */
 uintptr_t wk_cuda_reserve(size_t size_bytes);
 
-/* Opens "lib<name>.so.<major>" for a CUDA version that the system's driver can run, from what is
- * already loaded, from the system, from a toolkit, or from NVIDIA's wheels near wick. */
-void *wk_cuda_open_library(const char *name, int driver_major);
 int wk_cuda_driver_major(void);
 
 /* Opens NVRTC and returns its version, as in 1302. Then compiles source text to a binary. */
 int wk_nvrtc_start(wk_scope *s, int driver_major);
 wk_bytes wk_nvrtc_compile(wk_scope *s, const char *source, const char *name, int architecture);
-
-bool wk_cublas_matmul(wk_scope *s, wk_context *context, const wk_matmul_command *command);

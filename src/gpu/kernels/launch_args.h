@@ -1,4 +1,5 @@
-/* The argument struct of each kernel. The host and the device compile the same text, so fields go
+/* Argument structs: those that many kernels share, and in the *_args.h files each family's own.
+ * The host and the device compile the same text, so fields go
  * from wide to narrow and leave no padding to disagree about. Offsets count elements. */
 
 enum { WK_LOOP_RANK = 6, WK_LOOP_OPERANDS = 8 };
@@ -20,13 +21,6 @@ typedef struct {
   i64 steps[WK_LOOP_OPERANDS]; /* between the places of one thread */
 } wk_map_args;
 
-/* A run may be split into chunks, whose results are then adjacent. */
-typedef struct {
-  wk_loop_args loop;
-  wk_bits identity;
-  i64 length, step, chunk, divisor;
-} wk_reduce_args;
-
 typedef struct {
   i64 out, in, count, length;
 } wk_rows_args;
@@ -45,18 +39,6 @@ typedef struct {
 } wk_sort_args;
 
 typedef struct {
-  wk_rows_args rows;
-  i32 logarithm, safe;
-} wk_softmax_args;
-
-typedef struct {
-  wk_rows_args rows;
-  wk_bits epsilon;
-  i64 weight, bias; /* -1 if absent */
-  i64 mean, scale;
-} wk_norm_args;
-
-typedef struct {
   u32 raised;
   i32 status;
   i64 index, size;
@@ -69,33 +51,6 @@ typedef struct {
   u64 op;
   i32 status, wraps;
 } wk_index_args;
-
-typedef struct {
-  i64 offset, batch, row, column;
-} wk_matrix_args;
-
-typedef struct {
-  wk_matrix_args out, a, b, addend;
-  wk_bits alpha, beta;
-  i64 m, n, k;
-  u32 down, across; /* the groups that share one matrix of results */
-  i32 scales, adds; /* whether alpha and the addend matter */
-} wk_matmul_args;
-
-typedef struct {
-  i64 offset, batch, head, position, feature;
-} wk_heads_args;
-
-typedef struct {
-  wk_heads_args out, q, k, v, mask;
-  wk_bits scale;
-  i64 keys, chunk;
-  i64 count; /* of result elements, when merging */
-  u32 key_heads, group, rows, depth, value_depth;
-  u32 row_blocks, column_blocks, splits;
-  u32 columns; /* the threads that share one value: a power of two */
-  u32 causal;
-} wk_attention_args;
 
 typedef struct {
   wk_flat_args own;

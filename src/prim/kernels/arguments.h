@@ -21,6 +21,7 @@ typedef struct {
 } wk_search_args;
 
 typedef union {
+  wk_pool_args pool;
   wk_random_args random;
   wk_search_args search;
 } wk_flat_args;

@@ -1,6 +1,6 @@
 /* Each formula on awkward values, since each language brings its own math library. */
+#include "family.h"
 #include "prim/prim.h"
-#include "workloads.h"
 
 #include <math.h>
 

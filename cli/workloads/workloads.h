@@ -8,12 +8,9 @@ typedef struct workload {
   const char *name;
   wk_tensor *(*run)(wk_scope *s, wk_device *device, wk_dtype dtype, const int64_t *sizes);
   wk_dtype dtype;
-  int64_t sizes[5];
+  int64_t sizes[10];
 } workload;
 
 /* Fills in the Nth, or gives false past the last. Those of one subject are adjacent. Their inputs
  * are the same on every device. */
 bool workload_at(int index, workload *work);
-
-/* formulas.c: the same for each formula in each class of dtype. */
-bool formula_workload_at(int index, workload *work);

@@ -1,0 +1,26 @@
+/* Maps and random numbers. */
+#include "family.h"
+
+WORKLOAD(mapping) {
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 5);
+  return wk_tril(s, wk_add(s, x, wk_slice(s, x, 1, WK_NO_SCALAR, ONE, 1), wk_scalar_int(2)), 1);
+}
+
+WORKLOAD(drawing) {
+  wk_generator *generator = wk_generator_create(s, 11);
+  wk_tensor *x = wk_empty(s, WK_DIMS(n[0]), dtype, device, WK_FORMAT_NONE);
+  x = n[1] ? wk_random_(s, x, -9, wk_scalar_int(n[1]), generator)
+           : wk_normal_(s, x, 0, 1, generator);
+  wk_generator_destroy(generator);
+  return x;
+}
+
+const workload maps_workloads[] = {
+    ROW(map, mapping, INT8, 5, 7),
+    ROW(map, mapping, BFLOAT16, 17, 1024),
+    ROW(map, mapping, FLOAT16, 127, 131),
+    ROW(random, drawing, FLOAT32, 301, 0),
+    ROW(random, drawing, FLOAT64, 30, 0),
+    ROW(random, drawing, INT16, 301, 9),
+    {NULL},
+};

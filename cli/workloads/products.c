@@ -1,0 +1,33 @@
+/* Matrix products and convolutions. */
+#include "family.h"
+
+/* m, k, n, and whether the second factor lies in columns. */
+WORKLOAD(multiplying) {
+  wk_tensor *a = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 2);
+  wk_tensor *b = n[3] ? wk_transpose(s, numbers(s, device, dtype, WK_DIMS(n[2], n[1]), 3), 0, 1)
+                      : numbers(s, device, dtype, WK_DIMS(n[1], n[2]), 3);
+  return wk_addmm(s, numbers(s, device, dtype, WK_DIMS(n[2]), 4), a, b, ONE, wk_scalar_int(2));
+}
+
+/* Stacks of products whose first factors lie in columns. */
+WORKLOAD(stacking) {
+  wk_tensor *a = numbers(s, device, dtype, WK_DIMS(n[0], n[2], n[1]), 5);
+  wk_tensor *b = numbers(s, device, dtype, WK_DIMS(n[0], n[2], n[3]), 7);
+  return wk_bmm(s, wk_transpose(s, a, 1, 2), b);
+}
+
+const workload products_workloads[] = {
+    ROW(matmul, multiplying, BFLOAT16, 1, 72, 11, true),
+    ROW(matmul, multiplying, FLOAT32, 1, 4100, 2, true),
+    ROW(matmul, multiplying, INT32, 6, 37, 9, true),
+    ROW(matmul, multiplying, FLOAT16, 1, 24, 520, true),
+    ROW(matmul, multiplying, FLOAT16, 1, 70, 72, false),
+    ROW(matmul, multiplying, COMPLEX64, 5, 33, 9, false),
+    ROW(matmul, multiplying, FLOAT32, 70, 21, 30, false),
+    ROW(matmul, multiplying, COMPLEX128, 33, 9, 65, true),
+    ROW(matmul, multiplying, BFLOAT16, 130, 9, 260, true),
+    ROW(matmul, multiplying, FLOAT16, 257, 20, 256, false),
+    ROW(matmul, multiplying, COMPLEX64, 40, 8, 24, false),
+    ROW(matmul, stacking, FLOAT32, 3, 33, 18, 20),
+    {NULL},
+};

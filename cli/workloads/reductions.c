@@ -1,0 +1,31 @@
+/* Folds, selections, softmax, normalization and pooling. */
+#include "family.h"
+
+WORKLOAD(summing) {
+  return wk_sum(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3), WK_DIMS(n[2]), false,
+                WK_DTYPE_NONE);
+}
+
+WORKLOAD(selecting) {
+  return wk_max_dim(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 5000), n[2], false).second;
+}
+
+WORKLOAD(weighing) {
+  return wk_log_softmax(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 9), 1, false);
+}
+
+WORKLOAD(normalizing) {
+  wk_tensor *weight = numbers(s, device, dtype, WK_DIMS(n[1]), 3);
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 9);
+  return wk_native_layer_norm(s, x, WK_DIMS(n[1]), weight, weight, 1e-5).first;
+}
+
+const workload reductions_workloads[] = {
+    ROW(reduce, summing, FLOAT32, 20, 5, 1),     ROW(reduce, summing, INT16, 11, 100, 1),
+    ROW(reduce, summing, FLOAT32, 1, 9001, 1),   ROW(reduce, summing, FLOAT16, 2, 2048, 1),
+    ROW(reduce, summing, COMPLEX64, 100, 40, 0), ROW(reduce, summing, COMPLEX128, 3, 50, 1),
+    ROW(select, selecting, BFLOAT16, 9, 70, 1),  ROW(select, selecting, INT64, 1, 9000, 1),
+    ROW(select, selecting, FLOAT32, 70, 33, 0),  ROW(softmax, weighing, FLOAT32, 9, 37),
+    ROW(softmax, weighing, BFLOAT16, 2, 1032),   ROW(norm, normalizing, FLOAT16, 9, 40),
+    ROW(norm, normalizing, FLOAT32, 2, 1027),    {NULL},
+};

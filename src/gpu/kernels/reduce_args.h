@@ -1,0 +1,8 @@
+/* The arguments of folds and selections. */
+
+/* A run may be split into chunks, whose results are then adjacent. */
+typedef struct {
+  wk_loop_args loop;
+  wk_bits identity;
+  i64 length, step, chunk, divisor;
+} wk_reduce_args;

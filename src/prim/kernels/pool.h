@@ -1,0 +1,3 @@
+FLAT(pool) {
+  OPERAND(0, i64)[item] = args.pool.form;
+}

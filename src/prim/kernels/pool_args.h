@@ -1,0 +1,5 @@
+/* Arguments of the pooling kernel. */
+
+typedef struct {
+  i64 form;
+} wk_pool_args;

@@ -1,0 +1,69 @@
+"""Elementwise ops."""
+
+from ..layouts import T
+from .common import INF, SHAPES, mask, unary
+
+
+def binary(name="other", first=None, second=None, numbers=(3, 1.5), **options):
+    first = {"special": True} if first is None else first
+    second = {"special": True} if second is None else second
+    pairs = [((3, 4, 5), (3, 4, 5)), ((3, 4, 5), (4, 1)), ((0, 3), (3,)), ((), ()), ((3,), (4,))]
+    samples = [{"self": T(a, **first), name: T(b, **second)} for a, b in pairs]
+    samples += [{"self": T((4, 5), **first), name: number} for number in numbers]
+    return [sample | options for sample in samples]
+
+
+def division(**options):
+    samples = binary(first={}, second={"nonzero": True}, **options)
+    return [*samples, dict(self=T((3,)), other=0, **options)]
+
+
+UNARY = """
+    abs neg conj_physical sign floor ceil trunc round reciprocal sqrt rsqrt exp log tanh erf
+    sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_
+""".split()
+BINARY = """
+    eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
+    maximum minimum mul div
+""".split()
+
+SAMPLES = {
+    **{row: unary() for row in UNARY},
+    **{row: binary() for row in BINARY},
+    **{row: binary() + binary(first={}, second={}, alpha=2) for row in ("add", "sub", "rsub")},
+    **{row: division() for row in ("floor_divide", "fmod")},
+    "remainder": [*division(), dict(self=7, other=T((4, 5), nonzero=True))],
+    "div_mode": [
+        s for mode in (None, "floor", "trunc", "up") for s in division(rounding_mode=mode)
+    ],
+    "pow": [
+        *binary(
+            "exponent", dict(low=0.5), dict(low=-3), numbers=(2, 3, 0.5, -0.5, -1, -2, 0, 1, 5)
+        ),
+        dict(self=2, exponent=T((4, 5), low=0)),
+    ],
+    "gelu": [dict(self=T(s), approximate=a) for s in SHAPES for a in ("none", "tanh", "exact")],
+    "clamp": [
+        *binary("min"),
+        dict(self=T((4, 5), special=True), min=1, max=2),
+        dict(self=T((4, 5)), min=T((5,)), max=T((4, 1), special=True)),
+        dict(self=T((3,))),
+    ],
+    "clamp_min": binary("min"),
+    "clamp_max": binary("max"),
+    "where": [
+        dict(condition=mask(*c), self=T(a, special=True), other=T(b))
+        for c, a, b in [
+            ((3, 4), (3, 4), (4,)),
+            ((3, 1), (), (2, 1, 4)),
+            ((0,), (), ()),
+            ((), (), ()),
+        ]
+    ],
+    "masked_fill": [
+        dict(self=T(shape), mask=mask(*shape[-1:]), value=value)
+        for shape in SHAPES
+        for value in (1, -INF, T(()))
+    ],
+}
+STRIDES_ARE_OPEN = ["conj_physical"]

@@ -1,0 +1,49 @@
+"""Matrix products."""
+
+from ..layouts import T
+
+
+def products(left, right, batch=(), addend=False):
+    sizes = [(3, 5, 4), (1, 16, 8), (5, 3, 1), (20, 7, 18), (3, 0, 4), (0, 3, 2)]
+    samples = []
+    for m, k, n in sizes:
+        factors = {
+            left: T((*batch, m, k), low=-2, high=2),
+            right: T((*batch, k, n), low=-2, high=2),
+        }
+        if not addend:
+            samples.append(factors)
+            continue
+        samples.append(factors | dict(self=T((*batch, m, n)), beta=2, alpha=3))
+        samples.append(factors | dict(self=T((n,))))
+    wrong = {left: T((*batch, 3, 4)), right: T((*batch, 5, 2))}
+    if addend:
+        wrong["self"] = T(())
+        samples.append(samples[0] | dict(self=T((*batch, 3, 4), special=True), beta=0))
+        samples.append(samples[0] | dict(self=T((3, 1)), beta=1, alpha=0))
+    return [*samples, wrong]
+
+
+SAMPLES = {
+    "mm": products("self", "mat2"),
+    "bmm": products("self", "mat2", (2,)),
+    "addmm": products("mat1", "mat2", addend=True),
+    "baddbmm": products("batch1", "batch2", (2,), addend=True),
+    "addmv": [
+        dict(self=T(bias), mat=T((m, k), low=-2, high=2), vec=T((k,), low=-2, high=2), alpha=2)
+        for bias, m, k in [((3,), 3, 5), ((), 4, 2), ((3,), 3, 0), ((2,), 3, 5)]
+    ],
+    "dot": [dict(self=T((a,)), tensor=T((b,))) for a, b in [(5, 5), (0, 0), (3, 4)]],
+    "linear": [
+        dict(input=T(x, low=-1, high=2), weight=T(w, low=-1, high=2), bias=b and T(b))
+        for x, w, b in [
+            ((2, 3, 8), (5, 8), (5,)),
+            ((1, 16), (7, 16), None),
+            ((8,), (5, 8), (5,)),
+            ((3, 8), (8,), None),
+            ((2, 0), (3, 0), (3,)),
+            ((3, 8), (5, 7), None),
+        ]
+    ],
+}
+STRIDES_ARE_OPEN = ["linear"]
