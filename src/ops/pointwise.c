@@ -214,3 +214,52 @@ WK_OP(gelu, "gelu gelu_", "gelu.out", (OPERAND, self), (STRING, approximate, non
   return wk_fail(s, WK_ERROR_VALUE, "`approximate` must be \"none\" or \"tanh\", got \"%s\"",
                  approximate);
 }
+
+/* The argument of a complex number, in radians. Of a real number it is 0 or pi. */
+WK_OP(angle, "angle", "angle.out", (OPERAND, self)) {
+  wk_dtype dtype = wk_float_dtype(s, self->dtype);
+  wk_terms terms = {0};
+  int number = wk_term(&terms, self, dtype);
+  return wk_map_result(s, &terms, wk_apply(s, &terms, WK_F_angle, dtype, number, 0, 0));
+}
+
+static int term_or(wk_scope *s, wk_terms *terms, wk_dtype dtype, wk_scalar given, double fallback) {
+  return wk_term(terms, given.dtype ? wk_tensor_number(s, given) : wk_float(s, fallback), dtype);
+}
+
+/* Replaces NaN and the infinities, by default with 0 and the extremes of the dtype. */
+WK_OP(nan_to_num, "nan_to_num nan_to_num_", "nan_to_num.out", (OPERAND, self), (SCALAR, nan, None),
+      (SCALAR, posinf, None), (SCALAR, neginf, None)) {
+  wk_dtype dtype = self->dtype;
+  wk_terms terms = {0};
+  int value = wk_term(&terms, self, dtype);
+  if (wk_is_integral(dtype)) return wk_map_result(s, &terms, value);
+  double highest = wk_dtypes[wk_real_dtype(dtype)].highest;
+  int above = term_or(s, &terms, dtype, posinf, highest);
+  int below = term_or(s, &terms, dtype, neginf, -highest);
+  int number = term_or(s, &terms, dtype, nan, 0);
+  value = wk_apply(s, &terms, WK_F_replace_inf, dtype, value, above, below);
+  return wk_map_result(s, &terms, wk_apply(s, &terms, WK_F_replace_nan, dtype, value, number, 0));
+}
+
+static wk_tensor *from_parts(wk_scope *s, wk_formula formula, wk_tensor *a, wk_tensor *b) {
+  if ((a->dtype != WK_FLOAT32 && a->dtype != WK_FLOAT64) || b->dtype != a->dtype)
+    return wk_fail(s, WK_ERROR_TYPE, "expected two float32 or two float64 inputs, got %s and %s",
+                   wk_dtype_name(a->dtype), wk_dtype_name(b->dtype));
+  wk_dtype dtype = wk_complex_dtype(a->dtype);
+  if (s->target) wk_check_dtype(s, s->target, "out", dtype);
+  wk_terms terms = {0};
+  int first = wk_term(&terms, a, dtype);
+  int second = wk_term(&terms, b, dtype);
+  return wk_map_result(s, &terms, wk_apply(s, &terms, formula, dtype, first, second, 0));
+}
+
+/* real + imag * i */
+WK_OP(complex, "complex", "complex.out", (OPERAND, real), (OPERAND, imag)) {
+  return from_parts(s, WK_F_cartesian, real, imag);
+}
+
+/* abs * exp(angle * i) */
+WK_OP(polar, "polar", "polar.out", (OPERAND, abs), (OPERAND, angle)) {
+  return from_parts(s, WK_F_polar, abs, angle);
+}

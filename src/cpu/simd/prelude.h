@@ -13,11 +13,20 @@
   VECTOR_MATH float(name##f)(float);                                                               \
   VECTOR_MATH double(name)(double);
 VECTORIZED(exp)
+VECTORIZED(expm1)
 VECTORIZED(log)
+VECTORIZED(log1p)
 VECTORIZED(sin)
 VECTORIZED(cos)
+VECTORIZED(tan)
+VECTORIZED(sinh)
 VECTORIZED(tanh)
+VECTORIZED(asin)
+VECTORIZED(atan)
+VECTORIZED(asinh)
+VECTORIZED(atanh)
 VECTORIZED(erf)
+VECTORIZED(erfc)
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

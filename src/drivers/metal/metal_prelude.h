@@ -7,8 +7,10 @@
 
 using metal::acos;
 using metal::asin;
+using metal::asinh;
 using metal::atan;
 using metal::atan2;
+using metal::atanh;
 using metal::ceil;
 using metal::copysign;
 using metal::cos;

@@ -9,13 +9,21 @@ INLINE u16 bf16_of_f32(f32 x) {
 
 #ifdef LACKS_SPECIAL_FUNCTIONS
 #define log1p supplied_log1p
+#define expm1 supplied_expm1
 #define hypot supplied_hypot
+#define erfc supplied_erfc
 #define erf supplied_erf
 
 /* 1 + x rounds, so the logarithm is rescaled by what was really added. */
 INLINE f32 log1p(f32 x) {
   f32 sum = 1 + x;
   return sum == 1 || sum == INFINITY ? x : log(sum) * (x / (sum - 1));
+}
+
+/* Likewise, by the exponent that would really give the rounded power. */
+INLINE f32 expm1(f32 x) {
+  f32 power = exp(x);
+  return power == 1 ? x : fabs(x) > 1 ? power - 1 : (power - 1) * (x / log(power));
 }
 
 INLINE f32 hypot(f32 x, f32 y) {
@@ -25,18 +33,25 @@ INLINE f32 hypot(f32 x, f32 y) {
   return larger == 0 ? smaller : larger * sqrt(1 + (smaller / larger) * (smaller / larger));
 }
 
-/* The Maclaurin series near 0, and beyond it formula 7.1.26 of Abramowitz and Stegun. */
+/* For x >= 1: a fit of erfc(x) exp(x^2) / t that keeps its relative error however small that is. */
+INLINE f32 erfc(f32 x) {
+  const f32 terms[] = {0.0906547588f, 0.0966646191f, -0.106926684f, -0.172239256f,
+                       0.145858813f,  0.558948417f,  0.687159966f,  0.510791342f};
+  f32 t = 2 / (2 + x);
+  f32 sum = 0;
+  UNROLL
+  for (int n = 0; n < 8; n++)
+    sum = sum * (t - 0.5f) + terms[n];
+  return t * sum * exp(-x * x);
+}
+
+/* Near 0, the Maclaurin series. */
 INLINE f32 erf(f32 x) {
-  if (fabs(x) < 1) {
-    f32 sum = 0;
-    UNROLL
-    for (int n = 10; n > 0; n--)
-      sum = (1 / (f32)(2 * n + 1) + sum) * (x * x) * (-1 / (f32)n);
-    return 1.1283791671f * (x + x * sum);
-  }
-  f32 t = 1 / (1 + 0.3275911f * fabs(x));
-  f32 tail = t * (0.254829592f + t * (-0.284496736f +
-                                      t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f))));
-  return copysign(1 - tail * exp(-x * x), x);
+  if (fabs(x) >= 1) return copysign(1 - erfc(fabs(x)), x);
+  f32 sum = 0;
+  UNROLL
+  for (int n = 10; n > 0; n--)
+    sum = (1 / (f32)(2 * n + 1) + sum) * (x * x) * (-1 / (f32)n);
+  return 1.1283791671f * (x + x * sum);
 }
 #endif

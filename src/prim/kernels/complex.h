@@ -39,6 +39,22 @@ INLINE T F(log)(T a) {
   return F(make)(log(hypot(a.re, a.im)), atan2(a.im, a.re));
 }
 
+INLINE T F(expm1)(T a) {
+  R sine = sin(a.im / 2);
+  return F(make)(expm1(a.re) * cos(a.im) - 2 * sine * sine, F(scale)(exp(a.re), sin(a.im)));
+}
+
+INLINE T F(log1p)(T a) {
+  T z = F(log)(F(make)(1 + a.re, a.im));
+  if (hypot(a.re, a.im) < K(0.5)) z.re = log1p(a.re * (2 + a.re) + a.im * a.im) / 2;
+  return z;
+}
+
+INLINE T F(sgn)(T a) {
+  R size = hypot(a.re, a.im);
+  return size == 0 ? F(make)(0, 0) : F(make)(a.re / size, a.im / size);
+}
+
 INLINE T F(sqrt)(T a) {
   if (isinf(a.im)) return F(make)(fabs(a.im), a.im);
   R larger = sqrt(K(0.5) * fabs(a.re) + K(0.5) * hypot(a.re, a.im));
@@ -62,6 +78,26 @@ INLINE T F(tanh)(T a) {
   R cosine = cos(a.im);
   R norm = growth * growth + cosine * cosine;
   return F(make)(growth * cosh(a.re) / norm, F(scale)(cosine / norm, sin(a.im)));
+}
+
+/* Kahan's forms, which keep their digits near 0 and their side of the cuts. */
+INLINE T F(asin)(T a) {
+  T below = F(sqrt)(F(make)(1 - a.re, -a.im));
+  T above = F(sqrt)(F(make)(1 + a.re, a.im));
+  return F(make)(atan2(a.re, below.re * above.re - below.im * above.im),
+                 asinh(below.re * above.im - below.im * above.re));
+}
+
+INLINE T F(atanh)(T a) {
+  R x = fabs(a.re);
+  R distance = hypot(1 - x, a.im);
+  R growth = isinf(distance) ? 0 : log1p(x / distance * 4 / distance) / 4;
+  return F(make)(copysign(growth, a.re), atan2(a.im, ((1 - x) * (1 + x) - a.im * a.im) / 2) / 2);
+}
+
+/* Before and after an odd function, this turns a circular one into its hyperbolic twin, or back. */
+INLINE T F(mirror)(T a) {
+  return F(make)(a.im, a.re);
 }
 
 INLINE T F(sigmoid)(T a) {

@@ -32,6 +32,20 @@ INLINE T F(gelu_tanh)(T a) {
   return a / (1 + exp(-2 * inner));
 }
 
+/* Winitzki's estimate has three digits, and each of Halley's steps trebles them. */
+INLINE T F(erfinv)(T a) {
+  T size = fabs(a);
+  T depth = -log((1 - size) * (1 + size));
+  T bend = K(4.33) - depth / 2;
+  T x = sqrt(K(6.8) * fabs(depth) / (sqrt(bend * bend + K(6.8) * depth) + bend));
+  for (int step = 0; step <= T_BYTES / 4; step++) {
+    T miss = size < K(0.85) ? erf(x) - size : (1 - size) - erfc(x);
+    T newton = K(0.886226925452758) * exp(x * x) * miss;
+    x -= newton / (1 + x * newton);
+  }
+  return copysign(size == 1 ? INFINITY : x, a);
+}
+
 /* An unsigned number with the same order, in which the zeros are equal and NaN comes last. */
 INLINE u64 F(sort_key)(T a) {
   u64 sign = (u64)1 << (8 * T_BYTES - 1);

@@ -1,5 +1,7 @@
 """Elementwise ops."""
 
+import torch
+
 from ..layouts import T
 from .common import INF, SHAPES, mask, unary
 
@@ -18,9 +20,15 @@ def division(**options):
     return [*samples, dict(self=T((3,)), other=0, **options)]
 
 
+def part(shape, **options):
+    """Of a complex number. Halves would make a complex32, which wick does not have."""
+    return T(shape, torch.float32, **options)
+
+
 UNARY = """
     abs neg conj_physical sign floor ceil trunc round reciprocal sqrt rsqrt exp log tanh erf
     sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_
+    sgn signbit frac expm1 log1p tan sinh asin atan asinh atanh deg2rad rad2deg
 """.split()
 BINARY = """
     eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
@@ -42,6 +50,11 @@ SAMPLES = {
         ),
         dict(self=2, exponent=T((4, 5), low=0)),
     ],
+    "angle": [dict(self=T(s, special=True, nonzero=True)) for s in SHAPES],  # 2.11 ignores -0
+    "erfinv": [*unary(), dict(self=T((40,), low=-1, high=1))],
+    "nan_to_num": [*unary(), *unary(nan=2.0, posinf=-INF, neginf=-3.0)],
+    "complex": [dict(real=part(s, special=True), imag=part(s[-1:])) for s in SHAPES],
+    "polar": [dict(abs=part(s), angle=part(s[-1:])) for s in SHAPES],
     "gelu": [dict(self=T(s), approximate=a) for s in SHAPES for a in ("none", "tanh", "exact")],
     "clamp": [
         *binary("min"),
@@ -66,4 +79,4 @@ SAMPLES = {
         for value in (1, -INF, T(()))
     ],
 }
-STRIDES_ARE_OPEN = ["conj_physical"]
+STRIDES_ARE_OPEN = ["angle", "conj_physical"]
