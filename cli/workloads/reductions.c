@@ -20,6 +20,15 @@ WORKLOAD(normalizing) {
   return wk_native_layer_norm(s, x, WK_DIMS(n[1]), weight, weight, 1e-5).first;
 }
 
+/* Of n[0] channels, which come last. With n[1] it is the average. */
+WORKLOAD(pooling) {
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(2, 5, 6, n[0]), 50);
+  x = wk_permute(s, x, WK_DIMS(0, 3, 1, 2));
+  if (n[1]) return wk_adaptive_avg_pool2d(s, x, WK_DIMS(3, 4));
+  return wk_max_pool2d_with_indices(s, x, WK_DIMS(3), WK_DIMS(2), WK_DIMS(1), WK_DIMS(1), true)
+      .second;
+}
+
 const workload reductions_workloads[] = {
     ROW(reduce, summing, FLOAT32, 20, 5, 1),     ROW(reduce, summing, INT16, 11, 100, 1),
     ROW(reduce, summing, FLOAT32, 1, 9001, 1),   ROW(reduce, summing, FLOAT16, 2, 2048, 1),
@@ -27,5 +36,7 @@ const workload reductions_workloads[] = {
     ROW(select, selecting, BFLOAT16, 9, 70, 1),  ROW(select, selecting, INT64, 1, 9000, 1),
     ROW(select, selecting, FLOAT32, 70, 33, 0),  ROW(softmax, weighing, FLOAT32, 9, 37),
     ROW(softmax, weighing, BFLOAT16, 2, 1032),   ROW(norm, normalizing, FLOAT16, 9, 40),
-    ROW(norm, normalizing, FLOAT32, 2, 1027),    {NULL},
+    ROW(norm, normalizing, FLOAT32, 2, 1027),    ROW(pool, pooling, BFLOAT16, 16, 0),
+    ROW(pool, pooling, BFLOAT16, 8, 1),          ROW(pool, pooling, FLOAT32, 3, 0),
+    ROW(pool, pooling, FLOAT32, 3, 1),           {NULL},
 };

@@ -3,18 +3,18 @@
 
 #include <math.h>
 
-static wk_scalar extreme(wk_dtype compute, bool lowest) {
-  if (wk_is_float(compute)) return wk_scalar_float(lowest ? -INFINITY : INFINITY);
-  if (compute == WK_INT64) return wk_scalar_int(lowest ? INT64_MIN : INT64_MAX);
-  return wk_scalar_float(lowest ? wk_dtypes[compute].lowest : wk_dtypes[compute].highest);
+wk_scalar wk_fold_identity(wk_formula formula, wk_dtype dtype) {
+  if (formula != WK_F_maximum && formula != WK_F_minimum)
+    return wk_scalar_int(formula == WK_F_mul || formula == WK_F_logical_and);
+  bool lowest = formula == WK_F_maximum;
+  if (wk_is_float(dtype)) return wk_scalar_float(lowest ? -INFINITY : INFINITY);
+  if (dtype == WK_INT64) return wk_scalar_int(lowest ? INT64_MIN : INT64_MAX);
+  return wk_scalar_float(lowest ? wk_dtypes[dtype].lowest : wk_dtypes[dtype].highest);
 }
 
 wk_fold wk_fold_of(wk_formula formula, wk_dtype dtype) {
   wk_dtype compute = wk_compute_dtype(dtype);
-  wk_scalar identity = wk_scalar_int(formula == WK_F_mul || formula == WK_F_logical_and);
-  if (formula == WK_F_maximum || formula == WK_F_minimum)
-    identity = extreme(compute, formula == WK_F_maximum);
-  return (wk_fold){formula, compute, wk_bits_of(identity, compute)};
+  return (wk_fold){formula, compute, wk_bits_of(wk_fold_identity(formula, compute), compute)};
 }
 
 /* Reduces one run that starts at each element of `starts`. */

@@ -26,6 +26,7 @@ typedef struct wk_reduce_command {
 
 /* The fold by add, mul, maximum, minimum, logical_and or logical_or of values of `dtype`. */
 wk_fold wk_fold_of(wk_formula formula, wk_dtype dtype);
+wk_scalar wk_fold_identity(wk_formula formula, wk_dtype dtype);
 
 /* Folds the dimensions of `x` whose bits are set in `dims`. `out` has size 1 in those. */
 void wk_prim_reduce(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, wk_fold fold,

@@ -1,5 +1,9 @@
 /* What a prelude may lack, in float32. */
 
+/* Before a short loop whose steps are independent, and a length that suits one. */
+#define LOCKSTEP UNROLL
+#define LOCKSTEP_WIDTH 8
+
 #ifndef HAS_BF16_ROUNDING
 INLINE u16 bf16_of_f32(f32 x) {
   u32 word = bits_of_f32(x);
