@@ -75,11 +75,17 @@ typedef float f32;
 #define f32_of_f16(x) ((f32)as_type<half>((u16)(x)))
 #define f16_of_f32(x) as_type<u16>((half)(x))
 #define multiply_high(a, b) metal::mulhi(a, b)
+#define count_bits(word) metal::popcount((u32)(word))
 #define shuffle_xor(word, mask) metal::simd_shuffle_xor(word, (u16)(mask))
 
 INLINE u32 fetch_add_u32(device u32 *pointer, u32 value) {
   return metal::atomic_fetch_add_explicit((device metal::atomic_uint *)pointer, value,
                                           metal::memory_order_relaxed);
+}
+
+INLINE void group_add_u32(threadgroup u32 *pointer, u32 value) {
+  metal::atomic_fetch_add_explicit((threadgroup metal::atomic_uint *)pointer, value,
+                                   metal::memory_order_relaxed);
 }
 
 /* Metal's only exchange may fail for no reason. Returns what was there. */
