@@ -39,18 +39,20 @@ at::Generator stand_in_for(at::Generator generator) {
                                         (offset + 1) * 0x9E3779B97F4A7C15U);
 }
 
-// ATen answers convolutions with an error of its own, so the general fallback never sees them.
+// ATen's older entry points, such as the _convolution of a traced model, end here. So does a call
+// that the row declined for its dtype, and that must not go round again.
 at::Tensor convolution(const at::Tensor &input, const at::Tensor &weight,
                        const std::optional<at::Tensor> &bias, c10::IntArrayRef stride,
                        c10::IntArrayRef padding, c10::IntArrayRef dilation, bool transposed,
                        c10::IntArrayRef output_padding, int64_t groups) {
-  announce("aten::convolution");
-  const at::Tensor host_bias = bias && bias->defined() ? bias->cpu() : at::Tensor();
-  return at::convolution(input.cpu(), weight.cpu(), host_bias, stride, padding, dilation,
-                         transposed, output_padding, groups)
-      .to(input.device());
+  for (const at::Tensor &x : {input, weight, bias.value_or(at::Tensor())})
+    TORCH_CHECK_NOT_IMPLEMENTED(!x.defined() || dtype_of(x.scalar_type()) != WK_DTYPE_NONE,
+                                "wick: convolution is not implemented for ", x.scalar_type());
+  return at::convolution(input, weight, bias, stride, padding, dilation, transposed, output_padding,
+                         groups);
 }
 
+// ATen answers this with an error of its own, so the general fallback never sees it.
 std::tuple<at::Tensor, at::Tensor, at::Tensor>
 convolution_backward(const at::Tensor &gradient, const at::Tensor &input, const at::Tensor &weight,
                      c10::IntArrayRef stride, c10::IntArrayRef padding, c10::IntArrayRef dilation,
@@ -72,7 +74,7 @@ void refuse_autocast(const c10::OperatorHandle & /*op*/, torch::jit::Stack * /*s
 
 } // namespace
 
-void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
+void fall_back_to(c10::DispatchKey key, const c10::OperatorHandle &op, torch::jit::Stack *stack) {
   announce(c10::toString(op.operator_name()));
   const size_t count = op.schema().arguments().size();
   for (size_t i = 0; i < count; i++) {
@@ -80,7 +82,11 @@ void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
     if (argument.isGenerator() && argument.toGenerator().device().type() == kDevice)
       argument = stand_in_for(argument.toGenerator());
   }
-  at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
+  at::native::cpu_fallback(op, stack, /*error_on_views=*/true, key);
+}
+
+void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
+  fall_back_to(c10::DispatchKey::CPU, op, stack);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {

@@ -16,6 +16,26 @@ WORKLOAD(stacking) {
   return wk_bmm(s, wk_transpose(s, a, 1, 2), b);
 }
 
+/* Channels in and out, groups, and whether channels lie last. */
+static wk_tensor *slide(wk_scope *s, wk_device *device, wk_dtype dtype, const int64_t *n,
+                        bool transposed) {
+  wk_tensor *x = n[3] ? wk_permute(s, numbers(s, device, dtype, WK_DIMS(2, 9, 7, n[0]), 2),
+                                   WK_DIMS(0, 3, 1, 2))
+                      : numbers(s, device, dtype, WK_DIMS(2, n[0], 9, 7), 2);
+  wk_tensor *weight =
+      numbers(s, device, dtype, WK_DIMS(n[!transposed], n[transposed] / n[2], 3, 2), 3);
+  return wk_convolution(s, x, weight, numbers(s, device, dtype, WK_DIMS(n[1]), 4), WK_DIMS(2, 1),
+                        WK_DIMS(1), WK_DIMS(1, 2), transposed, WK_DIMS(0), n[2]);
+}
+
+WORKLOAD(convolving) {
+  return slide(s, device, dtype, n, false);
+}
+
+WORKLOAD(spreading) {
+  return slide(s, device, dtype, n, true);
+}
+
 const workload products_workloads[] = {
     ROW(matmul, multiplying, BFLOAT16, 1, 72, 11, true),
     ROW(matmul, multiplying, FLOAT32, 1, 4100, 2, true),
@@ -29,5 +49,10 @@ const workload products_workloads[] = {
     ROW(matmul, multiplying, FLOAT16, 257, 20, 256, false),
     ROW(matmul, multiplying, COMPLEX64, 40, 8, 24, false),
     ROW(matmul, stacking, FLOAT32, 3, 33, 18, 20),
+    ROW(conv, convolving, FLOAT32, 6, 26, 2, false),
+    ROW(conv, convolving, FLOAT16, 48, 32, 1, true),
+    ROW(conv, convolving, BFLOAT16, 5, 5, 5, true),
+    ROW(conv, spreading, FLOAT32, 2, 13, 1, false),
+    ROW(conv, spreading, INT64, 4, 6, 2, false),
     {NULL},
 };

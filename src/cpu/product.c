@@ -1,92 +1,77 @@
 #include "cpu/product.h"
-#include "cpu/product_loops.h"
 
-#include "cpu/blas.h"
+enum { BLOCK_ROWS = 22 * WK_BAND_ROWS, BLOCK_PANELS = 4 };
+enum { CACHE_LINE_BYTES = 64, DOT_ROWS = 12, AXPY_ROWS = 4 };
 
-#include <string.h>
+int64_t wk_even_part(int64_t size, int64_t most, int64_t unit) {
+  return wk_lesser(size, wk_round_up(wk_ceil_div(size, wk_ceil_div(size, most)), unit));
+}
 
-/* Blocks that are converted for the BLAS, or for our loops, stay within the second-level cache. */
-enum { BLOCK_K = 256, BLOCK_N = 512, THIN_ELEMENTS = 32768, DOT_ROWS = 24, AXPY_ROWS = 8 };
+/* The time of the slowest thread. Fetching a column of the second factor costs as much as this many
+ * rows of products with it, and likewise a row of the first. */
+static int64_t cost_of(wk_blocks blocks, int64_t count, int64_t threads) {
+  enum { COLUMN_COST = 24, ROW_COST = 6 };
+  return wk_ceil_div(count * blocks.down * blocks.across, threads) * (blocks.rows + COLUMN_COST) *
+         (blocks.columns + ROW_COST);
+}
 
-bool wk_cpu_product_is_thin(int64_t m, wk_panel b) {
+wk_blocks wk_cpu_blocks(wk_dtype dtype, int64_t count, int64_t m, int64_t n) {
+  int64_t panel = wk_product_loops_for(dtype)->panel_columns;
+  int64_t threads = wk_cpu_thread_count();
+  int64_t fewest = wk_ceil_div(m, BLOCK_ROWS);
+  int64_t most = wk_lesser(fewest + threads - 1, wk_ceil_div(m, WK_STRIP_ROWS));
+  wk_blocks best = {0};
+  for (int64_t panels = wk_lesser(BLOCK_PANELS, wk_ceil_div(n, panel)); panels > 0; panels--) {
+    for (int64_t down = fewest; down <= most; down++) {
+      wk_blocks blocks = {wk_even_part(m, wk_ceil_div(m, down), WK_STRIP_ROWS),
+                          wk_lesser(n, panels * panel)};
+      blocks.down = wk_ceil_div(m, blocks.rows);
+      blocks.across = wk_ceil_div(n, blocks.columns);
+      if (!best.rows || cost_of(blocks, count, threads) < cost_of(best, count, threads))
+        best = blocks;
+    }
+  }
+  return best;
+}
+
+int64_t wk_reserve(int64_t *bytes, wk_dtype dtype, int64_t count) {
+  int64_t start = *bytes;
+  *bytes += wk_round_up(count * wk_width(wk_compute_dtype(dtype)), CACHE_LINE_BYTES);
+  return start;
+}
+
+int64_t wk_reserve_packed(int64_t *bytes, wk_dtype dtype, int64_t depth, int64_t columns) {
+  int64_t parts = wk_is_complex(dtype) ? 2 : 1;
+  columns = wk_round_up(columns, wk_product_loops_for(dtype)->panel_columns);
+  return wk_reserve(bytes, dtype, parts * depth * columns);
+}
+
+/* A stride of a power of two would put all rows into the same sets of the cache. */
+int64_t wk_reserve_sums(int64_t *bytes, wk_dtype dtype, int64_t rows, int64_t columns,
+                        int64_t *row) {
+  *row = wk_round_up(columns, wk_product_loops_for(dtype)->panel_columns) +
+         CACHE_LINE_BYTES / wk_width(wk_compute_dtype(dtype));
+  return wk_reserve(bytes, dtype, wk_round_up(rows, WK_STRIP_ROWS) * *row);
+}
+
+void wk_cpu_multiply(wk_array sums, wk_array a, int64_t rows, int64_t depth, wk_packed b,
+                     bool adds) {
+  wk_run run;
+  for (int64_t r = 0; r < wk_round_up(rows, WK_STRIP_ROWS); r++)
+    run[r] = (uintptr_t)wk_array_at(a, wk_lesser(r, rows - 1), 0).data;
+  wk_product_loops_for(sums.dtype)->multiply(&(wk_band){sums, &run, rows, 1, depth, b, adds});
+}
+
+/* The thin loops have registers of several elements only for float32. */
+bool wk_cpu_is_thin(int64_t m, wk_array b) {
+  if (wk_compute_dtype(b.dtype) != WK_FLOAT32) return m <= 2;
   return m <= (b.row == 1 ? DOT_ROWS : AXPY_ROWS);
 }
 
-int64_t wk_cpu_product_scratch_bytes(const wk_product_plan *plan) {
-  int64_t a_elements = wk_lesser(plan->m * plan->k, wk_greater(THIN_ELEMENTS, plan->m * BLOCK_K));
-  int64_t b_elements = wk_lesser(plan->k, BLOCK_K) * wk_lesser(plan->n, BLOCK_N);
-  if (wk_cpu_product_is_thin(plan->m, plan->b)) b_elements = 0;
-  return (a_elements + b_elements) * wk_width(wk_compute_dtype(plan->b.dtype));
-}
-
-static wk_panel panel_at(wk_panel panel, int64_t row, int64_t column) {
-  panel.data += (row * panel.row + column * panel.column) * wk_width(panel.dtype);
-  return panel;
-}
-
-/* A block of a panel in its compute type, row after row. */
-static wk_panel pack_rows(wk_panel from, int64_t rows, int64_t columns, char *to) {
-  wk_dtype compute = wk_compute_dtype(from.dtype);
-  if (from.dtype == compute && from.column == 1 && from.row == columns) return from;
-  for (int64_t row = 0; row < rows; row++)
-    wk_cpu_simd->stored[from.dtype]->load(to + row * columns * wk_width(compute),
-                                          panel_at(from, row, 0).data, from.column, columns);
-  return (wk_panel){to, compute, columns, 1};
-}
-
-static wk_panel transposed(wk_panel panel) {
-  return (wk_panel){panel.data, panel.dtype, panel.column, panel.row};
-}
-
-/* The same, in whichever order reads memory forwards. */
-static wk_panel widen(wk_panel from, int64_t rows, int64_t columns, char *to) {
-  if (from.dtype == wk_compute_dtype(from.dtype)) return from;
-  if (from.column == 1) return pack_rows(from, rows, columns, to);
-  return transposed(pack_rows(transposed(from), columns, rows, to));
-}
-
-static void own_product(const wk_product_plan *plan, void *out, char *scratch) {
-  const wk_product_loops_of *loops = WK_LOOPS(wk_product_loops)->of[plan->b.dtype];
-  bool by_dots = plan->b.row == 1;
-  int64_t block = wk_greater(THIN_ELEMENTS / plan->m, BLOCK_K);
-  for (int64_t start = 0; start < plan->k; start += block) {
-    int64_t k = wk_lesser(block, plan->k - start);
-    wk_thin_product product = {
-        .out = out,
-        .a = pack_rows(panel_at(plan->a, 0, start), plan->m, k, scratch).data,
-        .b = panel_at(plan->b, start, 0).data,
-        .m = plan->m,
-        .n = plan->n,
-        .k = k,
-        .out_row = plan->n,
-        .b_line = by_dots ? plan->b.column : plan->b.row,
-    };
-    (by_dots ? loops->dots : loops->axpys)(&product);
-  }
-}
-
-static bool blas_product(const wk_product_plan *plan, char *out, char *scratch) {
-  int64_t width = wk_width(wk_compute_dtype(plan->b.dtype));
-  char *b_scratch = scratch + plan->m * wk_lesser(plan->k, BLOCK_K) * width;
-  for (int64_t start = 0; start < plan->k; start += BLOCK_K) {
-    wk_product_plan block = {.m = plan->m, .k = wk_lesser(BLOCK_K, plan->k - start)};
-    block.a = widen(panel_at(plan->a, 0, start), block.m, block.k, scratch);
-    for (int64_t column = 0; column < plan->n; column += BLOCK_N) {
-      block.n = wk_lesser(BLOCK_N, plan->n - column);
-      block.b = widen(panel_at(plan->b, start, column), block.k, block.n, b_scratch);
-      if (!wk_blas_product(&block, out + column * width, plan->n)) return false;
-    }
-  }
-  return true;
-}
-
-void wk_cpu_product(const wk_product_plan *plan, void *out, char *scratch) {
-  wk_dtype compute = wk_compute_dtype(plan->b.dtype);
-  size_t out_bytes = (size_t)(plan->m * plan->n * wk_width(compute));
-  if (!wk_cpu_product_is_thin(plan->m, plan->b) && wk_blas_serves(compute)) {
-    memset(out, 0, out_bytes);
-    if (blas_product(plan, out, scratch)) return;
-  }
-  memset(out, 0, out_bytes);
-  own_product(plan, out, scratch);
+void wk_cpu_multiply_thin(wk_array sums, wk_array a, wk_array b, int64_t m, int64_t n, int64_t k) {
+  const wk_product_loops_of *loops = wk_product_loops_for(b.dtype);
+  bool by_dots = b.row == 1;
+  wk_thin_product product = {
+      sums.data, a.data, b.data, m, n, k, sums.row, a.row, by_dots ? b.column : b.row};
+  (by_dots ? loops->dots : loops->axpys)(&product);
 }

@@ -1,24 +1,43 @@
-/* One matrix product on one thread, which matmul and attention are built from. */
+/* Products on one thread, which matmul, convolution and attention are built from. */
 #pragma once
 
 #include "cpu/cpu.h"
+#include "cpu/product_loops.h"
 
-/* A matrix in host memory. One of its strides is 1. */
-typedef struct wk_panel {
-  const char *data;
-  wk_dtype dtype;
-  int64_t row, column;
-} wk_panel;
+/* How much of k is packed at a time, so that it stays in the second-level cache. */
+static inline int64_t wk_cpu_slice_depth(wk_dtype dtype) {
+  return wk_is_complex(dtype) ? 256 : 512;
+}
 
-/* out[m, n] = a[m, k] @ b[k, n]. `out` is contiguous, in the compute type of `a` and `b`. */
-typedef struct wk_product_plan {
-  int64_t m, n, k;
-  wk_panel a, b;
-} wk_product_plan;
+static inline const wk_product_loops_of *wk_product_loops_for(wk_dtype dtype) {
+  return WK_LOOPS(wk_product_loops)->of[dtype];
+}
 
-/* Enough work space for this product, and for any smaller one of the same dtypes. */
-int64_t wk_cpu_product_scratch_bytes(const wk_product_plan *plan);
-void wk_cpu_product(const wk_product_plan *plan, void *out, char *scratch);
+/* Equal parts of `size` that are at most `most`, and a multiple of `unit` unless there is one. */
+int64_t wk_even_part(int64_t size, int64_t most, int64_t unit);
 
-/* Whether a product with so few rows is bound by reading `b`, and so goes to our own loops. */
-bool wk_cpu_product_is_thin(int64_t m, wk_panel b);
+/* `count` matrices of results, cut into blocks that keep every thread busy. */
+typedef struct wk_blocks {
+  int64_t rows, columns; /* of a block */
+  int64_t down, across;  /* the blocks of a matrix */
+} wk_blocks;
+
+wk_blocks wk_cpu_blocks(wk_dtype dtype, int64_t count, int64_t m, int64_t n);
+
+/* Work space is laid out before there is any: each of these reserves the next part of `*bytes`, and
+ * gives its start. Sums get room for whole strips and panels, and `row` is their stride. */
+int64_t wk_reserve(int64_t *bytes, wk_dtype dtype, int64_t count);
+int64_t wk_reserve_packed(int64_t *bytes, wk_dtype dtype, int64_t depth, int64_t columns);
+int64_t wk_reserve_sums(int64_t *bytes, wk_dtype dtype, int64_t rows, int64_t columns,
+                        int64_t *row);
+
+/* sums = a @ b, or the sums are added to, for at most a band of `a`: `depth` adjacent columns in
+ * the compute type. */
+void wk_cpu_multiply(wk_array sums, wk_array a, int64_t rows, int64_t depth, wk_packed b,
+                     bool adds);
+
+/* With so few rows a product is bound by reading `b`, and packing it would not pay. */
+bool wk_cpu_is_thin(int64_t m, wk_array b);
+
+/* sums += a @ b, for adjacent columns of `a` in the compute type, and a `b` with a stride of 1. */
+void wk_cpu_multiply_thin(wk_array sums, wk_array a, wk_array b, int64_t m, int64_t n, int64_t k);

@@ -1,5 +1,5 @@
 /* Chooses among the driver's own products and three portable ones. */
-#include "gpu/gpu.h"
+#include "gpu/matmul.h"
 
 #include "gpu/kernels/matmul_args.h"
 
@@ -86,7 +86,7 @@ static wk_tiling portable_tiling(const wk_gpu *gpu, const wk_matmul_command *mat
   return (wk_tiling){&wk_text_matmul_tiles, tile, WK_THREADS};
 }
 
-static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+wk_variant wk_gpu_tiled_variant(wk_gpu *gpu, const wk_matmul_command *matmul, int *tile) {
   wk_tiling tiling = {NULL, 0, 0};
   if (gpu->driver->tiling && !gpu->device.is_plain)
     tiling = gpu->driver->tiling(gpu->context, matmul);
@@ -94,9 +94,16 @@ static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) 
     wk_device_took(&gpu->device, tiling.kernel->name);
   else
     tiling = portable_tiling(gpu, matmul);
-  wk_variant variant = {tiling.kernel, .parts[2] = &wk_text_matmul_slabs,
-                        .defines = {WK_NUMBER_OF("TILE", tiling.tile)}, .threads = tiling.threads};
-  launch(s, gpu, matmul, variant, tiling.tile, tiling.tile);
+  *tile = tiling.tile;
+  return (wk_variant){tiling.kernel, .parts[2] = &wk_text_matmul_slabs,
+                      .defines = {WK_NUMBER_OF("TILE", tiling.tile)}, .threads = tiling.threads};
+}
+
+static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  int tile = 0;
+  wk_variant variant = wk_gpu_tiled_variant(gpu, matmul, &tile);
+  variant.parts[3] = &wk_text_matmul_factors;
+  launch(s, gpu, matmul, variant, tile, tile);
 }
 
 /* One row times packed columns runs at the memory's speed, and is quicker to launch than any

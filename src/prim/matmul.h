@@ -12,12 +12,13 @@ typedef struct wk_matrix {
 
 /* out = alpha * a @ b + beta * addend, in one dtype, with a: [m, k] and b: [k, n].
  * `out` is contiguous. `a` and `b` have a stride of 1 in rows or in columns, and the other stride
- * is at least the length of those. The addend is absent, or a row for all rows with beta = 1,
- * or a matrix in rows, which may be `out` itself. */
+ * is at least the length of those. The addend is absent, or a matrix in rows, which may be `out`
+ * itself, or, with beta = 1, one row for all rows or one column for all columns. */
 typedef struct wk_matmul_command {
   int64_t batch, m, n, k;
   wk_matrix out, a, b, addend;
   wk_bits alpha, beta;
+  bool allows_tf32;
 } wk_matmul_command;
 
 /* out = alpha * a @ b + beta * addend, on matrices or stacks of them, into a contiguous `out`.

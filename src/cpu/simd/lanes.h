@@ -4,11 +4,11 @@
 #include "cpu/simd/prelude.h"
 
 #if defined(__AVX512F__)
-enum { LANES_f32 = 16 };
+#define LANES_f32 16
 #elif defined(__AVX2__)
-enum { LANES_f32 = 8 };
+#define LANES_f32 8
 #else
-enum { LANES_f32 = 4 };
+#define LANES_f32 4
 #endif
 
 #if defined(__AVX2__)
@@ -16,6 +16,8 @@ enum { LANES_f32 = 4 };
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #endif
+
+#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef f32 lanes_f32 __attribute__((vector_size(LANES_f32 * 4)));
 typedef u32 lanes_u32 __attribute__((vector_size(LANES_f32 * 4)));
@@ -52,6 +54,25 @@ INLINE lanes_f32 load_lanes_f16(const f16 *from) {
   return (lanes_f32){f32_of_f16(halves[0]), f32_of_f16(halves[1]), f32_of_f16(halves[2]),
                      f32_of_f16(halves[3])};
 #endif
+}
+
+/* The elements of `a` and `b` by turns, from `first` on. Compilers make this one shuffle. */
+#define ZIP_4(first) a[first], b[first], a[(first) + 1], b[(first) + 1]
+#define ZIP_8(first) ZIP_4(first), ZIP_4((first) + 2)
+#define ZIP_16(first) ZIP_8(first), ZIP_8((first) + 4)
+
+/* Zipping the upper rows with the lower ones moves a bit of the row into the column. */
+INLINE void transpose_lanes(lanes_f32 *rows) {
+  UNROLLED for (int done = 1; done < LANES_f32; done *= 2) {
+    lanes_f32 zipped[LANES_f32];
+    UNROLLED for (int i = 0; i < LANES_f32; i += 2) {
+      lanes_f32 a = rows[i / 2];
+      lanes_f32 b = rows[(i + LANES_f32) / 2];
+      zipped[i] = (lanes_f32){PASTE(ZIP_, LANES_f32)(0)};
+      zipped[i + 1] = (lanes_f32){PASTE(ZIP_, LANES_f32)(LANES_f32 / 2)};
+    }
+    UNROLLED for (int i = 0; i < LANES_f32; i++) rows[i] = zipped[i];
+  }
 }
 
 INLINE f32 sum_lanes(lanes_f32 lanes) {

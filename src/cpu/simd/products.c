@@ -3,11 +3,28 @@
 #include "cpu/simd/all_helpers.h"
 #include "cpu/simd/lanes.h"
 
-#define UNROLLED _Pragma("GCC unroll 8")
-enum { DOT_ROWS = 3, DOT_COLUMNS = 4, AXPY_LINES = 8 }; /* sums fill 12 of AVX2's 16 registers */
+/* Sums fill three quarters of the registers, of which AVX-512 and NEON have 32 and the others 16.
+ */
+#if defined(__AVX512F__) || defined(__aarch64__)
+enum { PANEL_VECTORS = 4, DOT_ROWS = 4 };
+#else
+enum { PANEL_VECTORS = 2, DOT_ROWS = 3 };
+#endif
+enum { DOT_COLUMNS = 4, AXPY_LINES = 8 };
+enum { PANEL_BYTES = PANEL_VECTORS * sizeof(lanes_f32), CACHE_LINE_BYTES = 64 };
 
+/* Complex numbers are multiplied as pairs of reals. */
+#define PARTS ((int64_t)(sizeof(T) / sizeof(R)))
+#define PANEL_COLUMNS ((int64_t)(PANEL_BYTES / sizeof(T)))
+
+#define TEMPLATE "cpu/simd/product_strips.h"
+#include "cpu/simd/each_tile_type.h"
+#define TEMPLATE "cpu/simd/product_scores.h"
+#include "cpu/simd/each_tile_type.h"
 #define TEMPLATE "cpu/simd/products.h"
 #include "cpu/simd/each_stored_type.h"
 
+#define product_loops_for_b8 product_loops_for_u8 /* no op multiplies bools */
 #define ENTRY(dtype, tag) [dtype] = &product_loops_for_##tag,
-const wk_product_loops WK_OWN_LOOPS(wk_product_loops) = {{STORED_TYPES(ENTRY)}};
+const wk_product_loops WK_OWN_LOOPS(wk_product_loops) = {
+    {STORED_TYPES(ENTRY)}, {[WK_FLOAT32] = &score_loops_f32, [WK_FLOAT64] = &score_loops_f64}};

@@ -8,11 +8,11 @@ typedef struct ALIGNED(T_BYTES < 4 ? 4 : 16) {
 } four;
 
 /* Rows of a slab are padded by one `four`, against bank conflicts. */
-INLINE void stash(GROUP four *slab, factor x, u32 me, PRIVATE const T *values) {
+INLINE void stash(GROUP four *slab, bool along_k, u32 me, PRIVATE const T *values) {
   UNROLL
   for (int i = 0; i < FETCHES; i++) {
-    u32 line = line_of(x, i * THREADS + me);
-    slab[depth_of(x, i * THREADS + me) * (TILE / 4 + 1) + line / 4].at[line % 4] = values[i];
+    u32 line = line_of(along_k, i * THREADS + me);
+    slab[depth_of(along_k, i * THREADS + me) * (TILE / 4 + 1) + line / 4].at[line % 4] = values[i];
   }
 }
 
@@ -20,8 +20,7 @@ KERNEL void matmul_tiles_kernel(MATMUL_PARAMETERS) {
   GROUP_MEMORY four a_slab[DEPTH * (TILE / 4 + 1)];
   GROUP_MEMORY four b_slab[DEPTH * (TILE / 4 + 1)];
   block mine = find_block(&args, GROUP_ID, TILE, TILE);
-  factor rows = rows_of(&args, mine);
-  factor columns = columns_of(&args, mine);
+  factors both = factors_of(&args, mine, THREAD_ID);
   u32 y = THREAD_ID / 16;
   u32 x = THREAD_ID % 16;
 
@@ -31,15 +30,13 @@ KERNEL void matmul_tiles_kernel(MATMUL_PARAMETERS) {
     sums[i / EACH][i % EACH] = ZERO;
   T next_a[FETCHES];
   T next_b[FETCHES];
-  fetch(a, rows, 0, args.k, THREAD_ID, next_a);
-  fetch(b, columns, 0, args.k, THREAD_ID, next_b);
+  fetch(&args, a, b, &both, 0, THREAD_ID, next_a, next_b);
 
   for (i64 start = 0; start < args.k; start += DEPTH) {
-    stash(a_slab, rows, THREAD_ID, next_a);
-    stash(b_slab, columns, THREAD_ID, next_b);
+    stash(a_slab, both.a_along_k, THREAD_ID, next_a);
+    stash(b_slab, both.b_along_k, THREAD_ID, next_b);
     BARRIER();
-    fetch(a, rows, start + DEPTH, args.k, THREAD_ID, next_a);
-    fetch(b, columns, start + DEPTH, args.k, THREAD_ID, next_b);
+    fetch(&args, a, b, &both, start + DEPTH, THREAD_ID, next_a, next_b);
     UNROLL
     for (int depth = 0; depth < DEPTH; depth++) {
       four left[EACH / 4];

@@ -1,4 +1,4 @@
-"""Matrix products."""
+"""Matrix products and convolutions."""
 
 from ..layouts import T
 
@@ -24,7 +24,24 @@ def products(left, right, batch=(), addend=False):
     return [*samples, wrong]
 
 
+def convolution(x, weight, bias=None, **options):
+    plain = dict(
+        stride=[1], padding=[0], dilation=[1], transposed=False, output_padding=[0], groups=1
+    )
+    tensors = dict(input=T(x, low=-1, high=2), weight=T(weight, low=-1, high=2))
+    return tensors | dict(bias=bias and T((bias,))) | plain | options
+
+
 SAMPLES = {
+    "convolution": [
+        convolution((2, 4, 9), (6, 2, 3), 6, stride=[2], padding=[1], groups=2),
+        convolution((2, 3, 6, 5), (14, 3, 3, 2), 14, padding=[1, 2], dilation=[2, 1]),
+        convolution((1, 2, 3, 4, 5), (3, 2, 2, 2, 2), stride=[1, 2, 3]),
+        convolution((2, 4, 3, 4), (4, 3, 2, 3), 6, transposed=True, stride=[2, 3], groups=2),
+        convolution((0, 4, 5), (2, 4, 3)),
+        convolution((1, 4, 5), (2, 3, 3)),
+        convolution((1, 4, 2), (2, 4, 3)),
+    ],
     "mm": products("self", "mat2"),
     "bmm": products("self", "mat2", (2,)),
     "addmm": products("mat1", "mat2", addend=True),

@@ -13,8 +13,7 @@ KERNEL void matmul_simdgroup_kernel(MATMUL_PARAMETERS) {
   GROUP_MEMORY f32 b_slab[DEPTH * B_ROW];
   GROUP_MEMORY f32 strips[4 * 8 * QUARTER];
   block mine = find_block(&args, GROUP_ID, TILE, TILE);
-  factor rows = rows_of(&args, mine);
-  factor columns = columns_of(&args, mine);
+  factors both = factors_of(&args, mine, THREAD_ID);
   u32 top = THREAD_ID / 64 * QUARTER;
   u32 left = THREAD_ID / 32 % 2 * QUARTER;
 
@@ -24,19 +23,17 @@ KERNEL void matmul_simdgroup_kernel(MATMUL_PARAMETERS) {
     sums[i] = metal::make_filled_simdgroup_matrix<f32, 8, 8>(0.0f);
   f32 next_a[FETCHES];
   f32 next_b[FETCHES];
-  fetch(a, rows, 0, args.k, THREAD_ID, next_a);
-  fetch(b, columns, 0, args.k, THREAD_ID, next_b);
+  fetch(&args, a, b, &both, 0, THREAD_ID, next_a, next_b);
 
   for (i64 start = 0; start < args.k; start += DEPTH) {
     UNROLL
     for (int i = 0; i < FETCHES; i++) {
       u32 item = i * THREADS + THREAD_ID;
-      a_slab[line_of(rows, item) * A_ROW + depth_of(rows, item)] = next_a[i];
-      b_slab[depth_of(columns, item) * B_ROW + line_of(columns, item)] = next_b[i];
+      a_slab[line_of(both.a_along_k, item) * A_ROW + depth_of(both.a_along_k, item)] = next_a[i];
+      b_slab[depth_of(both.b_along_k, item) * B_ROW + line_of(both.b_along_k, item)] = next_b[i];
     }
     BARRIER();
-    fetch(a, rows, start + DEPTH, args.k, THREAD_ID, next_a);
-    fetch(b, columns, start + DEPTH, args.k, THREAD_ID, next_b);
+    fetch(&args, a, b, &both, start + DEPTH, THREAD_ID, next_a, next_b);
     UNROLL
     for (int depth = 0; depth < DEPTH; depth += 8) {
       square from_a[EACH];

@@ -1,0 +1,36 @@
+/* The products of a depthwise convolution of S, whose channels lie along the registers. */
+
+/* One strip by `vectors` registers. That is a constant, so the sums live in registers. */
+INLINE void NAME(columns_strip)(const wk_band *band, wk_array b, int64_t row, int64_t column,
+                                int vectors) {
+  T *out = (T *)band->sums.data + row * band->sums.row + column;
+  const int64_t out_row = band->sums.row;
+  lanes sums[WK_STRIP_ROWS][PANEL_VECTORS];
+  UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
+    UNROLLED for (int64_t v = 0; v < vectors; v++) sums[r][v] =
+        band->adds ? LOAD_LANES(T, out + r * out_row + v * LANES) : (lanes){0};
+  }
+  for (int64_t run = 0; run < band->run_count; run++) {
+    const T *weights = (const T *)b.data + run * b.row + column;
+    UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
+      const S *a = (const S *)band->runs[run][row + r] + column;
+      UNROLLED for (int64_t v = 0; v < vectors; v++) sums[r][v] = MULTIPLY_ADD(
+          sums[r][v], LOAD_LANES(S, a + v * LANES), LOAD_LANES(T, weights + v * LANES));
+    }
+  }
+  UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
+    UNROLLED for (int64_t v = 0; v < vectors; v++)
+        memcpy(out + r * out_row + v * LANES, &sums[r][v], sizeof(lanes));
+  }
+}
+
+static void NAME(multiply_columns)(const wk_band *band, wk_array b) {
+  enum { WIDE = LANES > 1 ? PANEL_VECTORS * LANES : 1 };
+  for (int64_t row = 0; row < band->rows; row += WK_STRIP_ROWS) {
+    int64_t column = 0;
+    for (; LANES > 1 && column + WIDE <= band->b.columns; column += WIDE)
+      NAME(columns_strip)(band, b, row, column, PANEL_VECTORS);
+    for (; column < band->b.columns; column += LANES)
+      NAME(columns_strip)(band, b, row, column, 1);
+  }
+}
