@@ -7,7 +7,7 @@
 
 #include <wick/types.h>
 
-enum { WK_MAX_ARGUMENTS = 12, WK_MAX_RESULTS = 3 };
+enum { WK_MAX_ARGUMENTS = 20, WK_MAX_RESULTS = 3 };
 
 typedef enum wk_kind {
   WK_KIND_TENSOR,  /* where an overload has a Scalar instead, pass wk_tensor_number() */
@@ -56,6 +56,7 @@ WK_API const wk_op *wk_op_find(const char *name);
 WK_API const char *wk_op_name(const wk_op *op);
 WK_API const char *wk_op_function(const wk_op *op); /* its row's typed function, as in "wk_add" */
 WK_API wk_form wk_op_form(const wk_op *op);
+WK_API bool wk_op_takes_sparse(const wk_op *op);
 WK_API int wk_op_result_count(const wk_op *op);
 WK_API int wk_op_argument_count(const wk_op *op);
 

@@ -44,17 +44,25 @@ void wk_shape_push(wk_scope *s, wk_shape *shape, int64_t size) {
   if (check_rank(s, shape->rank + 1)) shape->sizes[shape->rank++] = size;
 }
 
-bool wk_check_sizes(wk_scope *s, wk_dims sizes) {
+static bool check_sizes_within(wk_scope *s, wk_dims sizes, int64_t most_elements) {
   if (!check_rank(s, sizes.count)) return false;
   int64_t product = 1;
   for (int d = 0; d < sizes.count; d++) {
     if (sizes.values[d] < 0)
       wk_fail(s, WK_ERROR_VALUE, "sizes must not be negative, got %s", wk_show(sizes).text);
     if (__builtin_mul_overflow(product, wk_greater(sizes.values[d], 1), &product) ||
-        product > max_elements)
+        product > most_elements)
       wk_fail(s, WK_ERROR_VALUE, "a tensor of sizes %s is too large", wk_show(sizes).text);
   }
   return wk_ok(s);
+}
+
+bool wk_check_sizes(wk_scope *s, wk_dims sizes) {
+  return check_sizes_within(s, sizes, max_elements);
+}
+
+bool wk_check_sparse_sizes(wk_scope *s, wk_dims sizes) {
+  return check_sizes_within(s, sizes, INT64_MAX);
 }
 
 /* How many elements of storage a view reaches, counted from its offset. */
@@ -171,6 +179,67 @@ wk_tensor *wk_tensor_number(wk_scope *s, wk_scalar value) {
   return x;
 }
 
+bool wk_check_layout(wk_scope *s, const wk_tensor *x, const char *name, bool is_sparse) {
+  if (!x || x == wk_poison)
+    wk_fail(s, WK_ERROR_VALUE, "`%s` is %s", name, x ? "the result of a failed call" : "NULL");
+  else if (wk_is_sparse(x) != is_sparse)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "expected `%s` to be %s", name,
+            is_sparse ? "sparse, got a dense tensor" : "dense, got a sparse tensor");
+  return x && wk_ok(s);
+}
+
+static bool check_entries(wk_scope *s, const wk_tensor *indices, const wk_tensor *values,
+                          wk_dims sizes) {
+  if (!wk_check_layout(s, indices, "indices", false) ||
+      !wk_check_layout(s, values, "values", false) || !wk_check_sparse_sizes(s, sizes))
+    return false;
+  if (indices->dtype != WK_INT64)
+    wk_fail(s, WK_ERROR_TYPE, "`indices` must be int64, got %s", wk_dtype_name(indices->dtype));
+  bool fit = indices->rank == 2 && values->rank > 0 && indices->sizes[1] == values->sizes[0] &&
+             indices->sizes[0] + values->rank - 1 == sizes.count;
+  for (int d = 1; fit && d < values->rank; d++)
+    fit = values->sizes[d] == sizes.values[sizes.count - values->rank + d];
+  if (!fit)
+    wk_fail(s, WK_ERROR_VALUE, "indices of sizes %s and values of sizes %s do not make sizes %s",
+            wk_show(wk_sizes(indices)).text, wk_show(wk_sizes(values)).text, wk_show(sizes).text);
+  if (indices->device != values->device)
+    wk_fail(s, WK_ERROR_VALUE, "expected `indices` and `values` to be on the same device");
+  return wk_ok(s);
+}
+
+wk_tensor *wk_tensor_from_coo(wk_scope *s, wk_tensor *indices, wk_tensor *values, wk_dims sizes,
+                              bool is_coalesced) {
+  if (!check_entries(s, indices, values, sizes)) return wk_poison;
+  const int64_t no_strides[WK_MAX_RANK] = {0};
+  wk_tensor *x = make(s, WK_SOURCE_ENTRIES, NULL, values->dtype, 0, sizes, no_strides);
+  if (x == wk_poison) return x;
+  x->device = values->device;
+  x->indices = wk_tensor_retain(indices);
+  x->values = wk_tensor_retain(values);
+  x->is_coalesced = is_coalesced;
+  return x;
+}
+
+void wk_share_entries(wk_tensor *to, const wk_tensor *from) {
+  wk_tensor *old_indices = to->indices;
+  wk_tensor *old_values = to->values;
+  to->indices = wk_tensor_retain(from->indices);
+  to->values = wk_tensor_retain(from->values);
+  to->is_coalesced = from->is_coalesced;
+  wk_tensor_release(old_indices);
+  wk_tensor_release(old_values);
+}
+
+wk_tensor *wk_tensor_indices(wk_scope *s, wk_tensor *x) {
+  if (!wk_check_layout(s, x, "x", true)) return wk_poison;
+  return wk_scope_hold(s, wk_tensor_retain(x->indices));
+}
+
+wk_tensor *wk_tensor_values(wk_scope *s, wk_tensor *x) {
+  if (!wk_check_layout(s, x, "x", true)) return wk_poison;
+  return wk_scope_hold(s, wk_tensor_retain(x->values));
+}
+
 wk_tensor *wk_tensor_retain(wk_tensor *x) {
   if (x && x != wk_poison) atomic_fetch_add_explicit(&x->references, 1, memory_order_relaxed);
   return x;
@@ -178,6 +247,10 @@ wk_tensor *wk_tensor_retain(wk_tensor *x) {
 
 void wk_tensor_release(wk_tensor *x) {
   if (!x || x == wk_poison || atomic_fetch_sub(&x->references, 1) > 1) return;
+  if (wk_is_sparse(x)) {
+    wk_tensor_release(x->indices);
+    wk_tensor_release(x->values);
+  }
   wk_buffer_release(x->buffer);
   free(x);
 }
@@ -208,4 +281,12 @@ wk_dims wk_tensor_strides(const wk_tensor *x) {
 
 int64_t wk_tensor_numel(const wk_tensor *x) {
   return wk_numel(x);
+}
+
+bool wk_tensor_is_sparse(const wk_tensor *x) {
+  return wk_is_sparse(x);
+}
+
+bool wk_tensor_is_coalesced(const wk_tensor *x) {
+  return wk_is_sparse(x) && x->is_coalesced;
 }

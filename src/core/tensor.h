@@ -12,6 +12,7 @@ typedef enum wk_source {
   WK_SOURCE_MEMORY,
   WK_SOURCE_CONSTANT,
   WK_SOURCE_POSITION, /* each element is its own offset, as an int64; only a map can read it */
+  WK_SOURCE_ENTRIES,  /* a sparse tensor, which no primitive can read */
 } wk_source;
 
 struct wk_tensor {
@@ -20,12 +21,17 @@ struct wk_tensor {
   wk_dtype dtype;
   bool is_number;    /* a constant that promotes like a Python number */
   wk_scalar value;   /* of a constant */
-  wk_device *device; /* these two are NULL unless the source is memory */
-  wk_buffer *buffer;
+  wk_device *device; /* NULL for constants and positions */
+  wk_buffer *buffer; /* NULL unless the source is memory */
   int64_t offset;
   int rank;
   int64_t sizes[WK_MAX_RANK];
   int64_t strides[WK_MAX_RANK];
+
+  /* Set only in a sparse tensor, which holds a reference to each of the two. */
+  wk_tensor *indices; /* [sparse dimensions, entries] */
+  wk_tensor *values;  /* [entries, the dense dimensions' sizes...] */
+  bool is_coalesced;
 };
 
 /* What every call gives after a failure. It has no storage, and all its sizes read 1. */
@@ -72,13 +78,25 @@ static inline int64_t wk_stride(const wk_tensor *x, int dim) {
   return dim >= 0 && dim < x->rank ? x->strides[dim] : 1;
 }
 
+static inline bool wk_is_sparse(const wk_tensor *x) {
+  return x->source == WK_SOURCE_ENTRIES;
+}
+
+/* Fails unless `x` is a tensor, and sparse or dense as asked. */
+bool wk_check_layout(wk_scope *s, const wk_tensor *x, const char *name, bool is_sparse);
+
+/* Gives one sparse tensor the entries of another of its dtype, sizes and device. */
+void wk_share_entries(wk_tensor *to, const wk_tensor *from);
+
 wk_shape wk_shape_of(const wk_tensor *x);
 
 /* Appends a size, or fails if the shape is full. */
 void wk_shape_push(wk_scope *s, wk_shape *shape, int64_t size);
 
-/* Fails unless a tensor could have these sizes: few enough, none negative, no overflow. */
+/* Fails unless a tensor could have these sizes: few enough, none negative, no overflow. A
+ * sparse tensor may have more elements, since they take no bytes. */
 bool wk_check_sizes(wk_scope *s, wk_dims sizes);
+bool wk_check_sparse_sizes(wk_scope *s, wk_dims sizes);
 
 /* New tensors with unset elements: contiguous, or with the given strides. */
 wk_tensor *wk_new(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes);

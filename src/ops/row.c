@@ -3,23 +3,41 @@
 
 #include <string.h>
 
+/* What the tensors of one call have shown so far. */
+typedef struct survey {
+  wk_device *device;
+  const char *sparse; /* the name of a sparse one that the row's first body cannot take */
+  bool may_give_sparse;
+} survey;
+
 static bool is_optional(const wk_argument *argument) {
   return strcmp(argument->fallback, "None") == 0;
 }
 
 static void check_tensor(wk_scope *s, const wk_tensor *x, const char *name, bool joins,
-                         wk_device **device) {
+                         survey *seen) {
   if (!x || x == wk_poison) {
     wk_fail(s, WK_ERROR_VALUE, "`%s` is %s", name, x ? "the result of a failed call" : "NULL");
     return;
   }
   if (!joins || !x->device) return;
-  if (!*device) *device = x->device;
-  if (x->device != *device)
+  if (!seen->device) seen->device = x->device;
+  if (x->device != seen->device)
     wk_fail(
         s, WK_ERROR_VALUE,
         "expected all tensors to be on the same device, but `%s` is on %s:%d and another on %s:%d",
-        name, x->device->driver, x->device->index, (*device)->driver, (*device)->index);
+        name, x->device->driver, x->device->index, seen->device->driver, seen->device->index);
+}
+
+static void check_input(wk_scope *s, const wk_tensor *x, const wk_argument *argument,
+                        survey *seen) {
+  check_tensor(s, x, argument->name, argument->demand != WK_DEMAND_NOTHING, seen);
+  if (argument->demand == WK_DEMAND_SPARSE) {
+    seen->may_give_sparse = wk_check_layout(s, x, argument->name, true);
+  } else if (x && wk_is_sparse(x)) {
+    seen->sparse = argument->name;
+    seen->may_give_sparse = true;
+  }
 }
 
 static bool check_list(wk_scope *s, const void *values, int count, const char *name) {
@@ -28,27 +46,24 @@ static bool check_list(wk_scope *s, const void *values, int count, const char *n
   return wk_ok(s);
 }
 
-static void check_tensors(wk_scope *s, wk_tensors list, const wk_argument *argument,
-                          wk_device **device) {
+static void check_tensors(wk_scope *s, wk_tensors list, const wk_argument *argument, survey *seen) {
   bool are_indices = argument->kind == WK_KIND_INDICES;
   for (int i = 0;
        check_list(s, (const void *)list.values, list.count, argument->name) && i < list.count; i++)
-    if (list.values[i] || !are_indices)
-      check_tensor(s, list.values[i], argument->name, !are_indices, device);
+    if (list.values[i] || !are_indices) check_input(s, list.values[i], argument, seen);
 }
 
 static void check_argument(wk_scope *s, const wk_argument *argument, const wk_value *value,
-                           wk_device **device) {
+                           survey *seen) {
   bool absent = false;
   switch (argument->kind) {
   case WK_KIND_TENSOR:
     absent = !value->tensor;
-    if (!absent)
-      check_tensor(s, value->tensor, argument->name, argument->demand != WK_DEMAND_NOTHING, device);
+    if (!absent) check_input(s, value->tensor, argument, seen);
     break;
   case WK_KIND_TENSORS:
   case WK_KIND_INDICES:
-    check_tensors(s, value->tensors, argument, device);
+    check_tensors(s, value->tensors, argument, seen);
     break;
   case WK_KIND_DIMS:
     check_list(s, value->dims.values, value->dims.count, argument->name);
@@ -71,10 +86,12 @@ static void check_argument(wk_scope *s, const wk_argument *argument, const wk_va
     wk_fail(s, WK_ERROR_VALUE, "`%s` must be given", argument->name);
 }
 
-static void check_writable(wk_scope *s, const wk_tensor *x, wk_device **device) {
-  check_tensor(s, x, "out", true, device);
+static void check_writable(wk_scope *s, const wk_tensor *x, survey *seen) {
+  check_tensor(s, x, "out", true, seen);
   if (!x || !wk_ok(s)) return;
-  if (!x->buffer) wk_fail(s, WK_ERROR_VALUE, "a constant cannot be written to");
+  if (!x->device) wk_fail(s, WK_ERROR_VALUE, "a constant cannot be written to");
+  if (wk_is_sparse(x) && !seen->may_give_sparse)
+    wk_fail(s, WK_ERROR_VALUE, "dense inputs cannot be written to a sparse output");
 }
 
 /* Puts constants in memory, and takes a missing device or dtype from the tensors. */
@@ -103,11 +120,27 @@ static void check_delivery(wk_scope *s, const wk_tensor *result, const wk_tensor
   if (!wk_can_cast(result->dtype, out->dtype))
     wk_fail(s, WK_ERROR_TYPE, "a result of %s can't be cast to the output's %s",
             wk_dtype_name(result->dtype), wk_dtype_name(out->dtype));
-  if (wk_same_dims(wk_sizes(result), wk_sizes(out)))
-    wk_check_distinct(s, out);
-  else if (!can_resize)
+  if (wk_is_sparse(result) != wk_is_sparse(out))
+    wk_fail(s, WK_ERROR_VALUE, "the result is %s, but the output is not",
+            wk_is_sparse(result) ? "sparse" : "dense");
+  bool fits = wk_same_dims(wk_sizes(result), wk_sizes(out));
+  if (fits && !wk_is_sparse(out)) wk_check_distinct(s, out);
+  if (!fits && !can_resize)
     wk_fail(s, WK_ERROR_VALUE, "the output has sizes %s, but the result has %s",
             wk_show(wk_sizes(out)).text, wk_show(wk_sizes(result)).text);
+}
+
+/* Where the entries stay in their places, whoever shares the values of `out` sees the new ones. */
+static wk_tensor *deliver_sparse(wk_scope *s, wk_tensor *result, wk_tensor *out, bool fits) {
+  if (result->indices == out->indices) {
+    wk_copy_(s, out->values, result->values, false);
+    return out;
+  }
+  result = wk_tensor_from_coo(s, result->indices, wk_cast(s, result->values, out->dtype),
+                              wk_sizes(result), result->is_coalesced);
+  if (!fits || !wk_ok(s)) return result;
+  wk_share_entries(out, result);
+  return out;
 }
 
 static void deliver(wk_scope *s, int count, wk_tensor **results, wk_tensor *const *outs,
@@ -116,27 +149,41 @@ static void deliver(wk_scope *s, int count, wk_tensor **results, wk_tensor *cons
     if (results[i] != outs[i]) check_delivery(s, results[i], outs[i], can_resize);
   for (int i = 0; i < count && wk_ok(s); i++) {
     bool fits = wk_same_dims(wk_sizes(results[i]), wk_sizes(outs[i]));
+    if (wk_is_sparse(outs[i])) {
+      results[i] = deliver_sparse(s, results[i], outs[i], fits);
+      continue;
+    }
     wk_tensor *to = fits ? outs[i] : wk_new_like(s, results[i], outs[i]->device, outs[i]->dtype);
     wk_prim_transfer(s, to, results[i]);
     results[i] = to;
   }
 }
 
+static wk_tensor *run_sparse(wk_scope *s, const wk_row *row, const wk_value *values,
+                             const char *name) {
+  wk_sparse_body *body = wk_sparse_body_of(row);
+  if (body) return body(s, row, values);
+  return wk_fail(s, WK_ERROR_UNSUPPORTED, "takes only dense tensors, but `%s` is sparse", name);
+}
+
 static void run(wk_scope *s, const wk_row *row, const wk_value *given, wk_tensor *const *outs,
                 bool can_resize, wk_tensor **results) {
   wk_value values[WK_MAX_ARGUMENTS];
-  wk_device *device = NULL;
+  survey seen = {0};
   memcpy(values, given, (size_t)row->argument_count * sizeof *values);
   for (int i = 0; i < row->argument_count; i++)
-    check_argument(s, &row->arguments[i], &values[i], &device);
+    check_argument(s, &row->arguments[i], &values[i], &seen);
   for (int i = 0; outs && i < row->result_count; i++)
-    check_writable(s, outs[i], &device);
-  if (row->mutates) check_writable(s, values[0].tensor, &device);
-  complete(s, row, values, device, outs ? outs[0] : NULL);
+    check_writable(s, outs[i], &seen);
+  if (row->mutates) check_writable(s, values[0].tensor, &seen);
+  complete(s, row, values, seen.device, outs ? outs[0] : NULL);
   if (!wk_ok(s)) return;
 
   s->target = outs && row->result_count == 1 ? outs[0] : NULL;
-  row->body(s, values, results);
+  if (seen.sparse)
+    results[0] = run_sparse(s, row, values, seen.sparse);
+  else
+    row->body(s, values, results);
   if (outs && wk_ok(s)) deliver(s, row->result_count, results, outs, can_resize);
 }
 

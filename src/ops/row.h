@@ -17,7 +17,12 @@
  *   WK_MUTATOR  changes its first argument and returns that, and has none either
  *
  * A body runs only in a scope that has not failed, inside a frame of its own, with its tensors on
- * one device. */
+ * one device.
+ *
+ * A row serves dense tensors, except that a SPARSE argument must be sparse. WK_SPARSE(name,
+ * arguments) gives a row with one result a second body, which runs when any other of its tensors is
+ * sparse. A row whose only tensor is its first argument, and an OPERAND, is taken to be
+ * elementwise: it has such a body already, which serves it if it maps 0 to 0. */
 #pragma once
 
 #include "core/tensor.h"
@@ -28,6 +33,7 @@
 typedef enum wk_demand {
   WK_DEMAND_MEMORY,  /* TENSOR: a constant is put in memory first */
   WK_DEMAND_OPERAND, /* OPERAND: a constant stays one */
+  WK_DEMAND_SPARSE,  /* SPARSE: nothing else will do */
   WK_DEMAND_NOTHING, /* SOURCE and INDICES: it may also be on another device */
 } wk_demand;
 
@@ -53,9 +59,14 @@ typedef struct wk_row {
 void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tensor *const *outs,
                  bool can_resize, wk_tensor **results);
 
+/* A row's second body, or NULL. */
+typedef wk_tensor *wk_sparse_body(wk_scope *s, const wk_row *row, const wk_value *values);
+wk_sparse_body *wk_sparse_body_of(const wk_row *row);
+
 /* For each kind of argument: its C type, its field of wk_value, its wk_kind and its wk_demand. */
 #define WK_AS_TENSOR(pick) pick(wk_tensor *, tensor, TENSOR, MEMORY)
 #define WK_AS_OPERAND(pick) pick(wk_tensor *, tensor, TENSOR, OPERAND)
+#define WK_AS_SPARSE(pick) pick(wk_tensor *, tensor, TENSOR, SPARSE)
 #define WK_AS_SOURCE(pick) pick(wk_tensor *, tensor, TENSOR, NOTHING)
 #define WK_AS_TENSORS(pick) pick(wk_tensors, tensors, TENSORS, MEMORY)
 #define WK_AS_INDICES(pick) pick(wk_tensors, tensors, INDICES, NOTHING)
@@ -75,10 +86,11 @@ void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tens
 
 /* WK_EACH(M, arguments) is M(place, kind, name, default, ...) for each, with commas between. */
 #define WK_EACH(M, ...)                                                                            \
-  WK_PICK_THIRTEENTH(__VA_ARGS__, WK_EACH12, WK_EACH11, WK_EACH10, WK_EACH9, WK_EACH8, WK_EACH7,   \
-                     WK_EACH6, WK_EACH5, WK_EACH4, WK_EACH3, WK_EACH2, WK_EACH1, )                 \
+  WK_PICK_21ST(__VA_ARGS__, WK_EACH20, WK_EACH19, WK_EACH18, WK_EACH17, WK_EACH16, WK_EACH15,      \
+               WK_EACH14, WK_EACH13, WK_EACH12, WK_EACH11, WK_EACH10, WK_EACH9, WK_EACH8,          \
+               WK_EACH7, WK_EACH6, WK_EACH5, WK_EACH4, WK_EACH3, WK_EACH2, WK_EACH1, )             \
   (M, 0, __VA_ARGS__)
-#define WK_PICK_THIRTEENTH(a, b, c, d, e, f, g, h, i, j, k, l, picked, ...) picked
+#define WK_PICK_21ST(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, picked, ...) picked
 #define WK_UNPACK(...) __VA_ARGS__
 #define WK_INVOKE(M, ...) M(__VA_ARGS__)
 #define WK_EACH1(M, i, first) WK_INVOKE(M, i, WK_UNPACK first, , )
@@ -93,6 +105,14 @@ void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tens
 #define WK_EACH10(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH9(M, i + 1, __VA_ARGS__)
 #define WK_EACH11(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH10(M, i + 1, __VA_ARGS__)
 #define WK_EACH12(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH11(M, i + 1, __VA_ARGS__)
+#define WK_EACH13(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH12(M, i + 1, __VA_ARGS__)
+#define WK_EACH14(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH13(M, i + 1, __VA_ARGS__)
+#define WK_EACH15(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH14(M, i + 1, __VA_ARGS__)
+#define WK_EACH16(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH15(M, i + 1, __VA_ARGS__)
+#define WK_EACH17(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH16(M, i + 1, __VA_ARGS__)
+#define WK_EACH18(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH17(M, i + 1, __VA_ARGS__)
+#define WK_EACH19(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH18(M, i + 1, __VA_ARGS__)
+#define WK_EACH20(M, i, first, ...) WK_EACH1(M, i, first), WK_EACH19(M, i + 1, __VA_ARGS__)
 
 #define WK_PARAMETER(i, kind, name, ...) WK_AS_##kind(WK_PICK_TYPE) name
 #define WK_MAY_IGNORE(...) __attribute__((unused)) WK_PARAMETER(__VA_ARGS__)
@@ -157,3 +177,15 @@ void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tens
 #define WK_MUTATOR(name, overloads, ...)                                                           \
   WK_ROW(wk_tensor *, 1, true, name, overloads, "", __VA_ARGS__)                                   \
   WK_BODY(wk_tensor *, name, __VA_ARGS__)
+
+#define WK_SPARSE(name, ...)                                                                       \
+  WK_BODY(wk_tensor *, name##_sparse, __VA_ARGS__);                                                \
+  _Static_assert(                                                                                  \
+      __builtin_types_compatible_p(__typeof__(wk_##name), __typeof__(name##_sparse_body)),         \
+      "the arguments must be the row's");                                                          \
+  wk_sparse_body wk_sparse_body_##name;                                                            \
+  wk_tensor *wk_sparse_body_##name(wk_scope *s, __attribute__((unused)) const wk_row *row,         \
+                                   const wk_value *values) {                                       \
+    return name##_sparse_body(s, WK_EACH(WK_UNBOX, __VA_ARGS__));                                  \
+  }                                                                                                \
+  WK_BODY(wk_tensor *, name##_sparse, __VA_ARGS__)

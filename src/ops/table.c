@@ -1,5 +1,5 @@
 /* The rows' overloads, sorted by name. */
-#include "ops/row.h"
+#include "ops/sparse.h"
 
 #include "op_rows.h"
 
@@ -18,6 +18,14 @@ struct wk_op {
 #define ADDRESS(name) &wk_row_##name,
 WK_ALL_ROWS(DECLARE)
 static const wk_row *const rows[] = {WK_ALL_ROWS(ADDRESS)};
+
+#define DECLARE_SPARSE(name) wk_sparse_body wk_sparse_body_##name;
+#define PAIR_SPARSE(name) {&wk_row_##name, wk_sparse_body_##name},
+WK_ALL_SPARSE_BODIES(DECLARE_SPARSE)
+static const struct {
+  const wk_row *row;
+  wk_sparse_body *body;
+} sparse_bodies[] = {WK_ALL_SPARSE_BODIES(PAIR_SPARSE)};
 
 static wk_op ops[8 * WK_COUNT(rows)];
 static int op_count;
@@ -67,6 +75,24 @@ const char *wk_op_function(const wk_op *op) {
 
 wk_form wk_op_form(const wk_op *op) {
   return op->form;
+}
+
+static bool is_unary(const wk_row *row) {
+  for (int i = 1; i < row->argument_count; i++)
+    if (row->arguments[i].kind <= WK_KIND_INDICES) return false;
+  return row->arguments[0].demand == WK_DEMAND_OPERAND && row->result_count == 1;
+}
+
+wk_sparse_body *wk_sparse_body_of(const wk_row *row) {
+  for (int i = 0; i < WK_COUNT(sparse_bodies); i++)
+    if (sparse_bodies[i].row == row) return sparse_bodies[i].body;
+  return is_unary(row) ? wk_sparse_unary : NULL;
+}
+
+bool wk_op_takes_sparse(const wk_op *op) {
+  for (int i = 0; i < op->row->argument_count; i++)
+    if (op->row->arguments[i].demand == WK_DEMAND_SPARSE) return true;
+  return wk_sparse_body_of(op->row) != NULL;
 }
 
 int wk_op_result_count(const wk_op *op) {

@@ -77,13 +77,25 @@ WK_VIEW(permute, "permute", (TENSOR, self), (DIMS, dims)) {
   return wk_restride(s, self, self->offset, wk_shape_dims(&shape), strides);
 }
 
-WK_VIEW(transpose, "transpose.int", (TENSOR, self), (INT, dim0), (INT, dim1)) {
-  int first = wk_wrap_dim(s, dim0, self->rank);
-  int second = wk_wrap_dim(s, dim1, self->rank);
+static wk_tensor *swapped(wk_scope *s, wk_tensor *x, int64_t dim0, int64_t dim1) {
+  int first = wk_wrap_dim(s, dim0, x->rank);
+  int second = wk_wrap_dim(s, dim1, x->rank);
   int64_t order[WK_MAX_RANK];
-  for (int d = 0; d < self->rank; d++)
+  for (int d = 0; d < x->rank; d++)
     order[d] = d == first ? second : d == second ? first : d;
-  return wk_permute(s, self, (wk_dims){order, self->rank});
+  return wk_permute(s, x, (wk_dims){order, x->rank});
+}
+
+WK_VIEW(transpose, "transpose.int", (TENSOR, self), (INT, dim0), (INT, dim1)) {
+  return swapped(s, self, dim0, dim1);
+}
+
+/* As wk_permute() does, but the result is a copy. */
+WK_SPARSE(transpose, (TENSOR, self), (INT, dim0), (INT, dim1)) {
+  wk_tensor *view = swapped(s, self, dim0, dim1);
+  if (!wk_ok(s)) return wk_poison;
+  return wk_tensor_from_coo(s, view->indices, wk_prim_clone(s, view->values, view->dtype),
+                            wk_sizes(view), view->is_coalesced);
 }
 
 static int wrap_real_dim(wk_scope *s, const wk_tensor *x, int64_t dim) {

@@ -67,7 +67,7 @@ wk_tensor *wk_tensor_from_host(wk_scope *s, wk_device *device, wk_dtype dtype, w
 static bool check_readable(wk_scope *s, const wk_tensor *x) {
   if (!x || x == wk_poison)
     wk_fail(s, WK_ERROR_VALUE, "expected a tensor, got NULL or the result of a failed call");
-  return x && wk_ok(s);
+  return x && wk_check_layout(s, x, "x", false);
 }
 
 void wk_tensor_to_host(wk_scope *s, wk_tensor *x, void *data, size_t size_bytes) {

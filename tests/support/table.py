@@ -24,6 +24,7 @@ class Overload:
     row: str
     form: str
     result_count: int
+    takes_sparse: bool
     arguments: dict  # name -> (kind, default or None)
 
     @property
@@ -52,7 +53,8 @@ def _read(op):
     }
     row = ask("function", text).removeprefix("wk_")
     form = FORMS[ask("form", number)]
-    return Overload(ask("name", text), row, form, ask("result_count", number), arguments)
+    facts = ask("result_count", number), ask("takes_sparse", ctypes.c_bool)
+    return Overload(ask("name", text), row, form, *facts, arguments)
 
 
 _op_at = c_function("wk_op_at", ctypes.c_void_p, ctypes.c_int)
