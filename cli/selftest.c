@@ -54,13 +54,17 @@ static double tolerance_for(wk_dtype dtype) {
   return tolerances[wk_real_dtype(dtype)];
 }
 
+static double gap(double a, double b) {
+  return a == b || (isnan(a) && isnan(b)) ? 0 : a - b;
+}
+
 /* As a share of the tolerance, which is relative above 1. Integers, infinities and NaN are either
  * right or infinitely wrong. */
 static double error_of(wk_scalar got, wk_scalar wanted, wk_dtype dtype) {
   if (wk_is_integral(dtype)) return got.integer == wanted.integer ? 0 : INFINITY;
-  bool same = got.real == wanted.real || (isnan(got.real) && isnan(wanted.real));
-  double distance = hypot(same ? 0 : got.real - wanted.real, got.imag - wanted.imag);
+  double distance = hypot(gap(got.real, wanted.real), gap(got.imag, wanted.imag));
   double error = distance / fmax(hypot(wanted.real, wanted.imag), 1) / tolerance_for(dtype);
+  if (distance == 0) return 0;
   return isnan(error) ? INFINITY : error;
 }
 

@@ -6,6 +6,11 @@ WORKLOAD(mapping) {
   return wk_tril(s, wk_add(s, x, wk_slice(s, x, 1, WK_NO_SCALAR, ONE, 1), wk_scalar_int(2)), 1);
 }
 
+WORKLOAD(turning) {
+  wk_tensor *x = wk_transpose(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 100), 0, 1);
+  return wk_to_copy(s, x, dtype, device, false, WK_FORMAT_CONTIGUOUS);
+}
+
 WORKLOAD(drawing) {
   wk_generator *generator = wk_generator_create(s, 11);
   wk_tensor *x = wk_empty(s, WK_DIMS(n[0]), dtype, device, WK_FORMAT_NONE);
@@ -19,6 +24,8 @@ const workload maps_workloads[] = {
     ROW(map, mapping, INT8, 5, 7),
     ROW(map, mapping, BFLOAT16, 17, 1024),
     ROW(map, mapping, FLOAT16, 127, 131),
+    ROW(map, turning, BFLOAT16, 120, 144),
+    ROW(map, turning, COMPLEX64, 131, 127),
     ROW(random, drawing, FLOAT32, 301, 0),
     ROW(random, drawing, FLOAT64, 30, 0),
     ROW(random, drawing, INT16, 301, 9),

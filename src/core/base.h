@@ -26,3 +26,8 @@ static inline int64_t wk_round_up(int64_t a, int64_t multiple) {
 static inline int64_t wk_ceil_power(int64_t a) {
   return a <= 1 ? 1 : (int64_t)1 << (64 - __builtin_clzll((uint64_t)a - 1));
 }
+
+/* How many bits it takes to write `a`. */
+static inline int wk_bit_count(uint64_t a) {
+  return a ? 64 - __builtin_clzll(a) : 0;
+}

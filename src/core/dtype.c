@@ -45,3 +45,9 @@ wk_dtype wk_promote(wk_dtype a, wk_dtype b) {
   if (low == WK_FLOAT64 && high == WK_COMPLEX64) return WK_COMPLEX128;
   return high;
 }
+
+wk_dtype wk_bits_dtype(wk_dtype dtype) {
+  static const wk_dtype by_width[] = {
+      [1] = WK_UINT8, [2] = WK_INT16, [4] = WK_INT32, [8] = WK_INT64, [16] = WK_COMPLEX128};
+  return by_width[wk_width(dtype)];
+}

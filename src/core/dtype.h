@@ -62,5 +62,8 @@ static inline bool wk_can_cast(wk_dtype from, wk_dtype to) {
 wk_dtype wk_real_dtype(wk_dtype dtype);
 wk_dtype wk_complex_dtype(wk_dtype dtype);
 
+/* The one dtype of each width in which elements are moved as bits, so that they share a kernel. */
+wk_dtype wk_bits_dtype(wk_dtype dtype);
+
 /* The least dtype that holds both. None promotes to the other. */
 wk_dtype wk_promote(wk_dtype a, wk_dtype b);

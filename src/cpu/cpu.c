@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { CACHE_LINE_BYTES = 64, HUGE_PAGE_BYTES = 2 << 20 };
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 wk_isa wk_cpu_isa;
 static const char *instructions;
@@ -16,7 +16,7 @@ static const char *instructions;
 static bool alloc(wk_device *device, wk_buffer *buffer) {
   (void)device;
   bool huge = buffer->capacity_bytes >= HUGE_PAGE_BYTES;
-  if (posix_memalign(&buffer->memory, huge ? HUGE_PAGE_BYTES : CACHE_LINE_BYTES,
+  if (posix_memalign(&buffer->memory, huge ? HUGE_PAGE_BYTES : WK_LINE_BYTES,
                      buffer->capacity_bytes) != 0)
     return false;
 #ifdef MADV_HUGEPAGE

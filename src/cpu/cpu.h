@@ -47,9 +47,18 @@ void wk_cpu_combine(wk_formula formula, wk_dtype compute, void *out, const void 
 void wk_cpu_combine_scalar(wk_formula formula, wk_dtype compute, void *values, wk_bits scalar,
                            int64_t count);
 
+/* Copies a loop's second operand to its first, which has the same dtype. */
+void wk_cpu_copy(wk_scope *s, const wk_loop *loop);
+
 /* Copies elements of `width` bytes, bit for bit. */
 void wk_cpu_move(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
                  int64_t width);
+
+/* The same, where one side's elements lie at `places`. */
+void wk_cpu_gather(char *to, int64_t to_stride, const char *from, const int64_t *places,
+                   int64_t count, int64_t width);
+void wk_cpu_scatter(char *to, const int64_t *places, const char *from, int64_t from_stride,
+                    int64_t count, int64_t width);
 
 /* A place in a loop, with each operand's distance from its own offset. */
 typedef struct wk_cursor {

@@ -117,24 +117,9 @@ static void run_map(const void *context, int64_t begin, int64_t end, char *scrat
   }
 }
 
-static void run_copy(const void *context, int64_t begin, int64_t end, char *scratch) {
-  (void)scratch;
-  const wk_loop *loop = &((const wk_map_command *)context)->loop;
-  wk_cursor cursor;
-  wk_cursor_seek(&cursor, loop, begin);
-  while (begin < end) {
-    int64_t run = wk_cursor_run(&cursor, end - begin);
-    wk_cpu_move(wk_cursor_address(&cursor, 0), loop->strides[0][0], wk_cursor_address(&cursor, 1),
-                loop->strides[1][0], run, wk_width(loop->operands[0].dtype));
-    wk_cursor_advance(&cursor, run);
-    begin += run;
-  }
-}
-
 void wk_cpu_map(wk_scope *s, const wk_map_command *command) {
-  const wk_operand *operands = command->loop.operands;
-  bool is_copy = command->expression.node_count == 0 && operands[1].buffer &&
-                 operands[0].dtype == operands[1].dtype;
-  wk_cpu_run(
-      s, (wk_job){is_copy ? run_copy : run_map, command, wk_loop_numel(&command->loop), .cost = 1});
+  if (wk_map_is_copy(command))
+    wk_cpu_copy(s, &command->loop);
+  else
+    wk_cpu_run(s, (wk_job){run_map, command, wk_loop_numel(&command->loop), .cost = 1});
 }

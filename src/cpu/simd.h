@@ -7,10 +7,15 @@
 #include "prim/arguments.h"
 #include "prim/formula.h"
 
+enum { WK_LINE_BYTES = 64 };
+
 /* Loops over the stored elements of one dtype. */
 typedef struct wk_stored_loops {
   void (*load)(void *tile, const void *from, int64_t stride, int64_t count);
   void (*store)(void *to, int64_t stride, const void *tile, int64_t count);
+
+  /* to[r * to_row + c] = from[c * from_column + r], for a square whose side is a cache line. */
+  void (*turn)(void *to, int64_t to_row, const void *from, int64_t from_column);
 } wk_stored_loops;
 
 /* Loops over tiles of one compute type. What makes no sense for the type is NULL. */

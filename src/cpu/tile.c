@@ -74,26 +74,3 @@ void wk_cpu_combine_scalar(wk_formula formula, wk_dtype compute, void *values, w
     wk_cpu_combine(formula, compute, part, part, &tile, wk_lesser(WK_TILE, count - start));
   }
 }
-
-/* With a constant width, each memcpy is one load and one store. */
-static inline void move_each(char *to, int64_t to_stride, const char *from, int64_t from_stride,
-                             int64_t count, int64_t width) {
-  for (int64_t i = 0; i < count; i++)
-    memcpy(to + i * to_stride * width, from + i * from_stride * width, (size_t)width);
-}
-
-void wk_cpu_move(char *to, int64_t to_stride, const char *from, int64_t from_stride, int64_t count,
-                 int64_t width) {
-  if (to_stride == 1 && from_stride == 1 && count > 1)
-    memcpy(to, from, (size_t)(count * width));
-  else if (width == 1)
-    move_each(to, to_stride, from, from_stride, count, 1);
-  else if (width == 2)
-    move_each(to, to_stride, from, from_stride, count, 2);
-  else if (width == 4)
-    move_each(to, to_stride, from, from_stride, count, 4);
-  else if (width == 8)
-    move_each(to, to_stride, from, from_stride, count, 8);
-  else
-    move_each(to, to_stride, from, from_stride, count, 16);
-}

@@ -28,8 +28,8 @@ static void report_fault(wk_scope *s, wk_gpu *gpu) {
   gpu->may_have_faulted = !wk_ok(s);
   if (!fault.raised) return;
   clear_fault(s, gpu);
-  wk_fail_index(s, (wk_status)fault.status, (const char *)(uintptr_t)fault.op, fault.index,
-                fault.size);
+  wk_fail_subject(s, (wk_status)fault.status, (const char *)(uintptr_t)fault.op,
+                  (wk_subject)fault.subject, fault.index, fault.size);
 }
 
 static void upload(wk_scope *s, wk_buffer *to, size_t offset_bytes, const void *data,

@@ -1,4 +1,4 @@
-/* Maps and flat kernels. */
+/* Maps. */
 #include "gpu/gpu.h"
 
 /* Below this, one element to a thread is as quick, and saves compiling a second kernel. */
@@ -50,8 +50,40 @@ static int pack_width(const wk_loop *loop) {
   return loop->sizes[0] >= width ? width : 1;
 }
 
+static void transpose(wk_scope *s, wk_gpu *gpu, wk_loop loop, int across) {
+  wk_dtype dtype = wk_bits_dtype(loop.operands[0].dtype);
+  wk_transpose_args args = {.rows = loop.sizes[across],
+                            .columns = loop.sizes[0],
+                            .out_row = loop.strides[0][across],
+                            .in_column = loop.strides[1][0]};
+  int side = wk_width(dtype) > 4 ? 32 : 64;
+  int64_t multiples = args.rows | args.columns | loop.operands[0].offset | loop.operands[1].offset;
+  loop.count = 4;
+  loop.operands[2] = loop.operands[3] = (wk_operand){NULL};
+  for (int d = 0; d < loop.rank; d++) {
+    multiples |= (d == 0 ? 0 : loop.strides[0][d]) | (d == across ? 0 : loop.strides[1][d]);
+    loop.strides[2][d] = d == 0;
+    loop.strides[3][d] = d == across;
+  }
+  wk_loop_tile(&loop, 0, side);
+  wk_loop_tile(&loop, across, side);
+  wk_variant variant = {
+      &wk_text_transpose,
+      .defines = {WK_NUMBER_OF("SIDE", side),
+                  WK_NUMBER_OF("WIDTH", wk_pack_width(dtype, WK_DIMS(multiples)))},
+      .dtype = dtype, .threads = WK_THREADS};
+  wk_gpu_launch_loop(s, gpu, &variant,
+                     WK_LAUNCH(args, loop.operands[0].buffer, loop.operands[1].buffer), &loop, 1,
+                     1);
+}
+
 void wk_gpu_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *command) {
   const wk_loop *loop = &command->loop;
+  int across = wk_map_is_copy(command) ? wk_loop_crossing(loop, 1) : 0;
+  if (across) {
+    transpose(s, gpu, *loop, across);
+    return;
+  }
   bool large = wk_loop_numel(loop) >= PACKED_FROM;
   int width = large ? pack_width(loop) : 1;
   bool spread = large && width == 1 && loop->sizes[0] >= (int64_t)SLABS * SHORTEST_SLAB;
@@ -65,19 +97,4 @@ void wk_gpu_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *command) {
   part = *loop;
   wk_loop_narrow(&part, 0, loop->sizes[0] - left_over, left_over);
   launch_map(s, gpu, command, &part, 1, false);
-}
-
-void wk_gpu_flat(wk_scope *s, wk_gpu *gpu, const wk_flat_command *command) {
-#define TEXT_OF(name) &wk_text_##name,
-  static const wk_text *const texts[] = {WK_FLAT_KERNELS(TEXT_OF)};
-  wk_variant variant = {
-      &wk_text_flat, {texts[command->kernel]}, .dtype = command->dtype, .threads = WK_THREADS};
-  wk_flat_launch_args args = {command->args, command->count, {0}};
-  const wk_operand *operands = command->operands;
-  for (int i = 0; i < WK_FLAT_OPERANDS; i++)
-    args.offsets_bytes[i] = operands[i].offset * wk_width(operands[i].dtype);
-  wk_gpu_launch(s, gpu, &variant,
-                WK_LAUNCH(args, operands[0].buffer, operands[1].buffer, operands[2].buffer,
-                          operands[3].buffer),
-                wk_ceil_div(command->count, WK_THREADS));
 }

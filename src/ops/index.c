@@ -1,4 +1,4 @@
-/* NumPy's advanced indexing, and the ops whose result's size depends on a mask. */
+/* NumPy's advanced indexing. */
 #include "ops/ops.h"
 
 /* Which elements of a tensor a list of indices names. */
@@ -7,24 +7,6 @@ typedef struct selection {
   int64_t strides[WK_MAX_RANK]; /* through the tensor, and 0 where indices do the moving */
   wk_indexing indexing;
 } selection;
-
-/* The coordinates of the elements that are not zero, a row to each, in row-major order. This waits.
- */
-WK_OP(nonzero, "nonzero", "nonzero.out", (TENSOR, self)) {
-  wk_tensor *mask = wk_reshape(s, wk_cast(s, self, WK_BOOL), WK_DIMS(wk_numel(self)));
-  wk_tensor *seen = wk_cumsum(s, mask, 0, WK_INT64);
-  int64_t count = wk_numel(self) ? wk_tensor_item(s, wk_select(s, seen, 0, -1)).integer : 0;
-
-  /* The Nth such element is where the running count first reaches N. */
-  wk_tensor *ranks = wk_arange(s, WK_ONE, wk_scalar_int(count + 1), WK_ONE, WK_INT64, self->device);
-  wk_tensor *places = wk_search_rows(s, seen, ranks);
-  wk_tensor *out = wk_new(s, self->device, WK_INT64, WK_DIMS(count, self->rank));
-  for (int d = self->rank - 1; d >= 0 && count > 0; d--) {
-    wk_remainder_out(s, wk_select(s, out, 1, d), places, wk_int(s, self->sizes[d]));
-    if (d > 0) wk_floor_divide_out(s, places, places, wk_int(s, self->sizes[d]));
-  }
-  return out;
-}
 
 static void expand_mask(wk_scope *s, const wk_tensor *x, wk_tensor *mask, int dim,
                         wk_tensor **by_dim) {
@@ -106,9 +88,19 @@ static wk_tensor *table_of(wk_scope *s, wk_tensor *x, const selection *picked) {
   return wk_restride(s, x, x->offset, wk_shape_dims(&picked->shape), picked->strides);
 }
 
+/* The one index, if it is a mask of all of `x` on its device. Such a mask needs no coordinates. */
+static wk_tensor *whole_mask(const wk_tensor *x, wk_tensors indices) {
+  wk_tensor *mask = indices.count == 1 ? indices.values[0] : NULL;
+  bool covers = mask && mask->dtype == WK_BOOL && mask->device == x->device && x->rank > 0;
+  return covers && wk_same_dims(wk_sizes(mask), wk_sizes(x)) ? mask : NULL;
+}
+
 /* self[indices]. An index is an integer tensor, negative from the end, or a mask, which waits, or
  * NULL for a whole dimension. A GPU reports an index out of range at the next wait. */
 WK_OP(index, "index.Tensor", "index.Tensor_out", (TENSOR, self), (INDICES, indices)) {
+  wk_check_out(s, self->dtype, WK_TENSORS(self));
+  wk_tensor *mask = whole_mask(self, indices);
+  if (mask) return wk_masked_select(s, self, mask);
   selection picked;
   if (!select_by(s, self, indices, &picked)) return wk_poison;
   wk_tensor *table = table_of(s, self, &picked);
@@ -130,6 +122,11 @@ WK_OP(index_put, "index_put index_put_ _index_put_impl_", "", (TENSOR, self), (I
   if (values->is_number) values = wk_tensor_constant(s, values->value, self->dtype);
   wk_check_dtype(s, values, "values", self->dtype);
   wk_tensor *out = wk_result_from(s, self, WK_FORMAT_PRESERVE);
+  wk_tensor *mask = whole_mask(self, indices);
+  if (mask && values->rank == 0 && !accumulate && !wk_repeats_elements(out)) {
+    values = wk_apart_from(s, wk_place(s, values, self->device), out);
+    return wk_where_out(s, out, wk_apart_from(s, mask, out), values, out);
+  }
   selection picked;
   if (!select_by(s, out, indices, &picked)) return wk_poison;
   wk_dims sizes = wk_shape_dims(&picked.shape);
@@ -140,13 +137,4 @@ WK_OP(index_put, "index_put index_put_ _index_put_impl_", "", (TENSOR, self), (I
   wk_prim_index(s, accumulate ? WK_SCATTER_ADD : WK_SCATTER, values, table_of(s, out, &picked),
                 &picked.indexing);
   return out;
-}
-
-/* The elements where the mask is true, as a vector. The two broadcast together. This waits. */
-WK_OP(masked_select, "masked_select", "masked_select.out", (TENSOR, self), (TENSOR, mask)) {
-  wk_check_dtype(s, mask, "mask", WK_BOOL);
-  wk_shape shape = wk_broadcast(s, WK_TENSORS(self, mask));
-  wk_dims sizes = shape.rank ? wk_shape_dims(&shape) : wk_unit_sizes(1);
-  return wk_index(s, wk_expand(s, self, sizes, false),
-                  WK_TENSORS(wk_expand(s, mask, sizes, false)));
 }

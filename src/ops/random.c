@@ -7,7 +7,9 @@
 static wk_tensor *draw(wk_scope *s, wk_tensor *self, wk_random_args args, wk_generator *generator) {
   if (!wk_check_distinct(s, self) || wk_numel(self) == 0) return self;
   wk_dtype dtype = self->dtype;
-  wk_tensor *out = wk_is_contiguous(self) ? self : wk_new(s, self->device, dtype, wk_sizes(self));
+  bool is_aligned = self->offset * wk_width(dtype) % 16 == 0;
+  wk_tensor *out =
+      is_aligned && wk_is_contiguous(self) ? self : wk_new(s, self->device, dtype, wk_sizes(self));
   args.count = wk_numel(self);
   if (wk_is_complex(dtype)) { /* each part is drawn as a float */
     dtype = wk_real_dtype(dtype);
@@ -17,7 +19,8 @@ static wk_tensor *draw(wk_scope *s, wk_tensor *self, wk_random_args args, wk_gen
   if (!generator) generator = wk_device_generator(self->device);
   pthread_mutex_lock(&generator->lock);
   wk_tensor *state = wk_generator_state(s, generator, self->device);
-  wk_prim_flat(s, WK_FLAT_random, dtype, wk_ceil_div(args.count, WK_RANDOM_PER_ITEM),
+  wk_prim_flat(s, WK_FLAT_random, dtype,
+               wk_ceil_div(args.count, WK_RANDOM_SPAN(self->device->is_host)),
                WK_TENSORS(out, state), &(wk_flat_args){.random = args});
   wk_tensor *offset = wk_select(s, state, 0, 1);
   wk_add_out(s, offset, offset, wk_int(s, 1), WK_ONE);
@@ -47,9 +50,17 @@ WK_MUTATOR(uniform_, "uniform_", (TENSOR, self), (FLOAT, from, 0), (FLOAT, to, 1
   return draw_floats(s, self, WK_UNIFORM, from, to, generator);
 }
 
+static bool check_normal(wk_scope *s, wk_dtype dtype) {
+  if (wk_is_integral(dtype))
+    wk_fail(s, WK_ERROR_TYPE, "expected a floating point or complex dtype, got %s",
+            wk_dtype_name(dtype));
+  return wk_ok(s);
+}
+
 /* Normal floats. The two parts of a complex number each get half of the variance. */
 WK_MUTATOR(normal_, "normal_", (TENSOR, self), (FLOAT, mean, 0), (FLOAT, std, 1),
            (GENERATOR, generator, None)) {
+  if (!check_normal(s, self->dtype)) return wk_poison;
   if (!(std >= 0)) return wk_fail(s, WK_ERROR_VALUE, "`std` must not be negative, got %g", std);
   return draw_floats(s, self, WK_NORMAL, mean, wk_is_complex(self->dtype) ? std * sqrt(0.5) : std,
                      generator);
@@ -60,6 +71,7 @@ WK_OP(normal, "normal.Tensor_Tensor normal.Tensor_float normal.float_Tensor",
       "normal.Tensor_Tensor_out normal.Tensor_float_out normal.float_Tensor_out", (OPERAND, mean),
       (OPERAND, std, 1), (GENERATOR, generator, None)) {
   const wk_tensor *like = mean->device ? mean : std;
+  if (!check_normal(s, like->dtype)) return wk_poison;
   bool valid =
       std->device
           ? wk_tensor_item(s, wk_all(s, wk_ge(s, std, wk_int(s, 0)), WK_NO_DIMS, false)).integer

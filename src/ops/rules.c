@@ -116,9 +116,21 @@ bool wk_check_distinct(wk_scope *s, const wk_tensor *written) {
   return wk_ok(s);
 }
 
+static void fail_shared(wk_scope *s) {
+  wk_fail(s, WK_ERROR_VALUE,
+          "an input and the tensor to write share some of their elements: clone the input first");
+}
+
 bool wk_check_apart(wk_scope *s, const wk_tensor *written, const wk_tensor *read) {
-  if (wk_overlap_of(written, read) == WK_OVERLAP_PARTIAL)
-    wk_fail(s, WK_ERROR_VALUE,
-            "an input and the tensor to write share some of their elements: clone the input first");
+  if (wk_overlap_of(written, read) == WK_OVERLAP_PARTIAL) fail_shared(s);
   return wk_ok(s);
+}
+
+bool wk_check_out(wk_scope *s, wk_dtype dtype, wk_tensors inputs) {
+  if (!s->target) return wk_ok(s);
+  for (int i = 0; i < inputs.count; i++) {
+    wk_overlap overlap = wk_overlap_of(s->target, inputs.values[i]);
+    if (overlap == WK_OVERLAP_SAME || overlap == WK_OVERLAP_PARTIAL) fail_shared(s);
+  }
+  return wk_check_dtype(s, s->target, "out", dtype);
 }

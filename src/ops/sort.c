@@ -1,110 +1,88 @@
-/* Ordering and searching. */
+/* Ordering. */
 #include "ops/ops.h"
 
 #include <math.h>
 
-wk_tensor *wk_search_rows(wk_scope *s, wk_tensor *sorted, wk_tensor *values) {
-  sorted = wk_prim_packed(s, sorted, sorted->dtype);
-  values = wk_prim_packed(s, values, sorted->dtype);
-  wk_tensor *places = wk_new(s, values->device, WK_INT64, wk_sizes(values));
-  int64_t length = wk_size(sorted, -1);
-  if (wk_numel(values) == 0) return places;
-  wk_flat_args args = {.search = {length, wk_numel(values) / (wk_numel(sorted) / length)}};
-  wk_prim_flat(s, WK_FLAT_search, sorted->dtype, wk_numel(values),
-               WK_TENSORS(places, sorted, values), &args);
-  return places;
-}
+/* Below this length, sorting a whole row is as quick as narrowing it down first. */
+enum { SHORTEST_NARROWED = 4096, SMALLEST_BLOCK = 4 };
 
-static wk_tensor *order_of(wk_scope *s, wk_tensor *x, int dim, bool descending) {
-  return wk_is_complex(x->dtype) ? wk_fail_dtype(s, x->dtype) : wk_prim_sort(s, x, dim, descending);
+static wk_tensor *laid_out_like(wk_scope *s, wk_tensor *x, wk_tensor *like) {
+  if (wk_same_dims(wk_strides(x), wk_strides(like))) return x;
+  wk_tensor *copy = wk_new_like(s, like, x->device, x->dtype);
+  wk_prim_copy(s, copy, x);
+  return copy;
 }
 
 /* The values in order along `dim`, and where each was. Always stable; NaN is greatest. */
 WK_OP2(sort, "sort sort.stable", "sort.values sort.values_stable", (TENSOR, self),
        (BOOL, stable, None), (INT, dim, -1), (BOOL, descending, False)) {
-  wk_tensor *order = order_of(s, self, wk_wrap_dim(s, dim, self->rank), descending);
-  wk_pair out = {wk_new_like(s, self, self->device, self->dtype), order};
-  wk_gather_out(s, out.first, self, dim, order, false);
-  if (wk_same_dims(wk_strides(order), wk_strides(out.first))) return out;
-  out.second = wk_new_like(s, self, self->device, WK_INT64);
-  wk_prim_copy(s, out.second, order);
-  return out;
+  int d = wk_wrap_dim(s, dim, self->rank);
+  if (wk_is_complex(self->dtype)) wk_fail_dtype(s, self->dtype);
+  wk_pair rows = wk_prim_sort(s, self, d, descending);
+  return (wk_pair){laid_out_like(s, rows.first, self), laid_out_like(s, rows.second, self)};
 }
 
-/* The `k` greatest or least values along `dim`, in order, and where each was. */
+static wk_pair top_of_rows(wk_scope *s, wk_tensor *x, int64_t k, bool largest);
+
+/* Places in each row of a contiguous matrix among which its top `k` lie: those of the `k` blocks
+ * with the best leaders, and those that no block has. */
+static wk_tensor *candidates(wk_scope *s, wk_tensor *x, int64_t k, bool largest,
+                             int64_t block_size) {
+  int64_t rows = wk_size(x, 0);
+  int64_t length = wk_size(x, 1);
+  int64_t blocks = length / block_size;
+  wk_tensor *leaders = wk_new(s, x->device, x->dtype, WK_DIMS(rows, blocks));
+  wk_prim_flat(s, WK_FLAT_block_best, x->dtype, rows * blocks, WK_TENSORS(leaders, x),
+               &(wk_flat_args){.block_best = {length, blocks, block_size, largest}});
+  wk_tensor *chosen = wk_unsqueeze(s, top_of_rows(s, leaders, k, largest).second, 1);
+
+  int64_t rest = length % block_size;
+  wk_tensor *places = wk_new(s, x->device, WK_INT64, WK_DIMS(rows, block_size * k + rest));
+  wk_tensor *members = wk_restride(s, places, 0, WK_DIMS(rows, block_size, k),
+                                   (int64_t[]){wk_size(places, 1), k, 1});
+  wk_terms terms = {0};
+  int first = wk_term(&terms, chosen, WK_INT64);
+  int step =
+      wk_term(&terms, wk_positions(s, 0, WK_DIMS(block_size, 1), (int64_t[]){blocks, 0}), WK_INT64);
+  wk_prim_map(s, members, &terms, wk_apply(s, &terms, WK_F_add, WK_INT64, first, step, 0));
+  wk_prim_copy(s, wk_narrowed(s, places, 1, block_size * k, rest),
+               wk_positions(s, length - rest, WK_DIMS(rest), (int64_t[]){1}));
+  return places;
+}
+
+/* Blocks of the square root of length / k leave as many leaders to sort as candidates. */
+static wk_pair top_of_rows(wk_scope *s, wk_tensor *x, int64_t k, bool largest) {
+  int64_t length = wk_size(x, 1);
+  int64_t block_size =
+      k && length > SHORTEST_NARROWED ? (int64_t)sqrt((double)length / (double)k) : 0;
+  if (block_size < SMALLEST_BLOCK) {
+    wk_pair sorted = wk_prim_sort(s, x, 1, largest);
+    return (wk_pair){wk_narrowed(s, sorted.first, 1, 0, k), wk_narrowed(s, sorted.second, 1, 0, k)};
+  }
+  x = wk_prim_packed(s, x, x->dtype);
+  wk_tensor *places = candidates(s, x, k, largest, block_size);
+  wk_pair top = top_of_rows(s, wk_gather(s, x, 1, places, false), k, largest);
+  return (wk_pair){top.first, wk_gather(s, places, 1, top.second, false)};
+}
+
+/* The `k` greatest or least values along `dim`, in order, and where each was. NaN is greatest.
+ * Which of several equal values are taken is open. */
 WK_OP2(topk, "topk", "topk.values", (TENSOR, self), (INT, k), (INT, dim, -1), (BOOL, largest, True),
        (BOOL, sorted, True)) {
   int d = wk_wrap_dim(s, dim, self->rank);
   if (k < 0 || k > wk_size(self, d))
     wk_fail(s, WK_ERROR_VALUE, "`k` must be from 0 to %" PRId64 ", got %" PRId64, wk_size(self, d),
             k);
-  if (self->dtype == WK_BOOL) wk_fail_dtype(s, self->dtype);
-  wk_tensor *order =
-      wk_prim_clone(s, wk_narrowed(s, order_of(s, self, d, largest), d, 0, k), WK_INT64);
-  return (wk_pair){wk_gather(s, self, d, order, false), order};
-}
-
-static wk_tensor *membership(wk_scope *s, wk_tensor *elements, wk_tensor *set, bool invert) {
-  wk_dtype dtype = wk_result_type(s, WK_TENSORS(elements, set));
-  if (elements->dtype == WK_BOOL || set->dtype == WK_BOOL) return wk_fail_dtype(s, WK_BOOL);
-  if (wk_is_complex(dtype)) return wk_fail_dtype(s, dtype);
-  wk_device *device = elements->device ? elements->device : set->device;
-  if (wk_numel(set) == 0)
-    return wk_full(s, wk_sizes(elements), wk_scalar_bool(invert), WK_BOOL, device);
-
-  wk_tensor *values = wk_new(s, device, dtype, wk_sizes(elements));
-  wk_prim_copy(s, values, elements);
-  wk_tensor *nearest = set;
-  if (set->rank > 0) {
-    set = wk_reshape(s, wk_cast(s, set, dtype), WK_DIMS(-1));
-    set = wk_sort(s, set, true, 0, false).first;
-    nearest = wk_index(s, set, WK_TENSORS(wk_search_rows(s, set, values)));
-  }
-  return invert ? wk_ne(s, values, nearest) : wk_eq(s, values, nearest);
-}
-
-/* Whether each element occurs among the test elements. */
-WK_OP(isin, "isin.Tensor_Tensor", "isin.Tensor_Tensor_out", (TENSOR, elements),
-      (TENSOR, test_elements), (BOOL, assume_unique, False), (BOOL, invert, False)) {
-  return membership(s, elements, test_elements, invert);
-}
-
-WK_OP(isin_tensor_scalar, "isin.Tensor_Scalar", "isin.Tensor_Scalar_out", (TENSOR, elements),
-      (SCALAR, test_element), (BOOL, assume_unique, False), (BOOL, invert, False)) {
-  return membership(s, elements, wk_tensor_number(s, test_element), invert);
-}
-
-WK_OP(isin_scalar_tensor, "isin.Scalar_Tensor", "isin.Scalar_Tensor_out", (SCALAR, element),
-      (TENSOR, test_elements), (BOOL, assume_unique, False), (BOOL, invert, False)) {
-  return membership(s, wk_tensor_number(s, element), test_elements, invert);
-}
-
-/* Counts into `bins` equal bins from `min` to `max`, or over the data's range if those are equal,
- * which waits. Elements outside the range are passed over. */
-WK_OP(histc, "histc", "histc.out", (TENSOR, self), (INT, bins, 100), (SCALAR, min, 0),
-      (SCALAR, max, 0)) {
-  if (self->dtype == WK_BOOL || wk_is_complex(self->dtype)) return wk_fail_dtype(s, self->dtype);
-  if (bins <= 0) return wk_fail(s, WK_ERROR_VALUE, "`bins` must be positive, got %" PRId64, bins);
-  wk_tensor *x = wk_cast(s, self, wk_promote(self->dtype, WK_FLOAT32));
-  x = wk_reshape(s, x, WK_DIMS(wk_numel(x)));
-  double low = wk_scalar_to_double(min);
-  double high = wk_scalar_to_double(max);
-  if (low == high && wk_numel(x) > 0) {
-    low = wk_tensor_item(s, wk_amin(s, x, WK_NO_DIMS, false)).real;
-    high = wk_tensor_item(s, wk_amax(s, x, WK_NO_DIMS, false)).real;
-  }
-  double margin = low == high;
-  if (!(low <= high && isfinite(high - low)))
-    return wk_fail(s, WK_ERROR_VALUE, "the range from %g to %g is not finite and rising", low,
-                   high);
-  wk_tensor *start = wk_float(s, low - margin);
-
-  wk_tensor *inside =
-      wk_logical_and(s, wk_ge(s, x, start), wk_le(s, x, wk_float(s, high + margin)));
-  wk_tensor *scaled = wk_mul(s, wk_sub(s, x, start, WK_ONE), wk_int(s, bins));
-  scaled =
-      wk_where(s, inside, wk_div(s, scaled, wk_float(s, high - low + 2 * margin)), wk_int(s, 0));
-  wk_tensor *bin = wk_clamp_max(s, wk_cast(s, scaled, WK_INT64), wk_int(s, bins - 1));
-  wk_tensor *counts = wk_zeros(s, WK_DIMS(bins), WK_INT64, x->device);
-  return wk_cast(s, wk_scatter_add(s, counts, 0, bin, wk_cast(s, inside, WK_INT64)), self->dtype);
+  if (self->dtype == WK_BOOL || wk_is_complex(self->dtype)) wk_fail_dtype(s, self->dtype);
+  if (!wk_ok(s)) return WK_FAILED2;
+  if (self->rank == 0) k = 1;
+  wk_tensor *x = wk_swap_with_last(s, self, d);
+  wk_shape shape = wk_shape_of(x);
+  int last = (int)wk_greater(shape.rank - 1, 0);
+  shape.sizes[last] = k;
+  x = wk_reshape(s, x, WK_DIMS(wk_product((wk_dims){shape.sizes, last}), wk_size(x, -1)));
+  wk_pair top = top_of_rows(s, x, k, largest);
+  wk_tensor *values = wk_swap_with_last(s, wk_reshape(s, top.first, wk_shape_dims(&shape)), d);
+  wk_tensor *places = wk_swap_with_last(s, wk_reshape(s, top.second, wk_shape_dims(&shape)), d);
+  return (wk_pair){wk_prim_clone(s, values, self->dtype), wk_prim_clone(s, places, WK_INT64)};
 }

@@ -1,23 +1,28 @@
-/* Kernels with one work item for each output, which are written once for both backends. */
+/* Kernels whose work items never meet, and which are written once for both backends. */
 #pragma once
 
 #include "prim/arguments.h"
 #include "prim/loop.h"
 
-/* A kernel of prim/kernels, run once for each of `count` items on contiguous operands. */
-#define WK_FLAT_KERNELS(X) X(pool) X(random) X(search)
+/* The kernels of prim/kernels: those for integers and floats, and those for every dtype. */
+#define WK_FLAT_NUMBER_KERNELS(X)                                                                  \
+  X(block_best)                                                                                    \
+  X(heads) X(key_range) X(merge_rows) X(number_groups) X(pack_keys) X(pool) X(random) X(search)
+#define WK_FLAT_GENERAL_KERNELS(X) X(repeat) X(segments)
+#define WK_FLAT_KERNELS(X) WK_FLAT_GENERAL_KERNELS(X) WK_FLAT_NUMBER_KERNELS(X)
+
 #define WK_FLAT_ID(name) WK_FLAT_##name,
 typedef enum wk_flat_kernel { WK_FLAT_KERNELS(WK_FLAT_ID) WK_FLAT_COUNT } wk_flat_kernel;
 
-enum { WK_FLAT_OPERANDS = 4 };
+/* Runs a kernel once for each of `count` items. */
 typedef struct wk_flat_command {
   wk_flat_kernel kernel;
-  wk_dtype dtype; /* the kernel's S: an integer or a float */
+  wk_dtype dtype; /* the kernel's S */
   int64_t count;
   wk_operand operands[WK_FLAT_OPERANDS];
   wk_flat_args args;
 } wk_flat_command;
 
-/* The operands must be contiguous. */
+/* A kernel sees where each operand starts, and no strides. All but the first may be NULL. */
 void wk_prim_flat(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t count,
                   wk_tensors operands, const wk_flat_args *args);

@@ -59,8 +59,25 @@ void wk_loop_set_dense(wk_loop *loop, int index, wk_operand operand, int64_t ste
   }
 }
 
+int wk_loop_crossing(const wk_loop *loop, int operand) {
+  enum { SHORTEST_SIDE = 16, FEWEST_ELEMENTS = 16384 };
+  if (loop->rank < 2 || !loop->operands[operand].buffer || loop->strides[0][0] != 1 ||
+      loop->strides[operand][0] <= 1 || loop->sizes[0] < SHORTEST_SIDE ||
+      wk_loop_numel(loop) < FEWEST_ELEMENTS)
+    return 0;
+  for (int d = 1; d < loop->rank; d++)
+    if (loop->strides[operand][d] == 1 && loop->sizes[d] >= SHORTEST_SIDE) return d;
+  return 0;
+}
+
 void wk_loop_narrow(wk_loop *loop, int dim, int64_t start, int64_t size) {
   loop->sizes[dim] = size;
   for (int i = 0; i < loop->count; i++)
     loop->operands[i].offset += start * loop->strides[i][dim];
+}
+
+void wk_loop_tile(wk_loop *loop, int dim, int64_t size) {
+  loop->sizes[dim] = wk_ceil_div(loop->sizes[dim], size);
+  for (int i = 0; i < loop->count; i++)
+    loop->strides[i][dim] *= size;
 }

@@ -35,5 +35,12 @@ void wk_loop_init(wk_loop *loop, wk_dims sizes, wk_tensors operands);
 /* Makes operand `index` a dense array in the loop's order, with `step` elements at each place. */
 void wk_loop_set_dense(wk_loop *loop, int index, wk_operand operand, int64_t step);
 
+/* The dimension along which an operand is contiguous, if the first operand is so along another, and
+ * both are long enough to be moved in tiles. Else 0. */
+int wk_loop_crossing(const wk_loop *loop, int operand);
+
 /* Narrows dimension `dim` to `size` steps from `start`. */
 void wk_loop_narrow(wk_loop *loop, int dim, int64_t start, int64_t size);
+
+/* Makes each step along `dim` stand for `size`. The last may stand for fewer. */
+void wk_loop_tile(wk_loop *loop, int dim, int64_t size);

@@ -64,6 +64,22 @@ int wk_apply(wk_scope *s, wk_terms *terms, wk_formula formula, wk_dtype dtype, i
   return add_node(&terms->expression, node);
 }
 
+/* Only plain copies move in tiles. Reading a large input across its grain costs more than turning
+ * it first. */
+static void turn_inputs(wk_scope *s, wk_map_command *map, wk_tensor **operands) {
+  enum { FEWEST_ELEMENTS = 1 << 21 };
+  wk_tensor *out = operands[0];
+  if (wk_numel(out) < FEWEST_ELEMENTS || wk_map_is_copy(map) || !wk_is_dense(out)) return;
+  for (int i = 1; i < map->loop.count; i++) {
+    if (!wk_loop_crossing(&map->loop, i) || wk_numel(operands[i]) != wk_numel(out)) continue;
+    wk_tensor *turned =
+        wk_new_strided(s, out->device, operands[i]->dtype, wk_sizes(out), wk_strides(out));
+    wk_prim_copy(s, turned, operands[i]);
+    operands[i] = turned;
+  }
+  wk_loop_init(&map->loop, wk_sizes(out), (wk_tensors){operands, map->loop.count});
+}
+
 void wk_prim_map(wk_scope *s, wk_tensor *out, wk_terms *terms, int result) {
   if (!wk_ok(s) || wk_numel(out) == 0) return;
   wk_expression *expression = &terms->expression;
@@ -85,6 +101,7 @@ void wk_prim_map(wk_scope *s, wk_tensor *out, wk_terms *terms, int result) {
   }
   wk_loop_init(&command.map.loop, wk_sizes(out),
                (wk_tensors){operands, expression->input_count + 1});
+  turn_inputs(s, &command.map, operands);
   wk_submit(s, out->device, &command);
 }
 

@@ -29,6 +29,12 @@ typedef struct wk_map_command {
   wk_bits constants[WK_MAX_INPUTS];
 } wk_map_command;
 
+static inline bool wk_map_is_copy(const wk_map_command *map) {
+  const wk_operand *operands = map->loop.operands;
+  return map->expression.node_count == 0 && operands[1].buffer &&
+         operands[0].dtype == operands[1].dtype;
+}
+
 /* An expression under construction. A term is the number of one of its values. */
 typedef struct wk_terms {
   wk_expression expression;

@@ -9,6 +9,10 @@ static double exact_log1p(double x) {
   return log1p(x);
 }
 
+static double exact_expm1(double x) {
+  return expm1(x);
+}
+
 static double exact_hypot(double x, double y) {
   return hypot(x, y);
 }
@@ -20,6 +24,8 @@ static double exact_erf(double x) {
 #undef log1p
 #undef hypot
 #undef erf
+#undef erfc
+#undef expm1
 #define INLINE static
 #define UNROLL
 #define HAS_BF16_ROUNDING
@@ -34,6 +40,7 @@ static void assert_near(float actual, double expected, float x) {
 
 static void check_at(float x) {
   assert_near(log1p(x), exact_log1p(x), x);
+  assert_near(expm1(x), exact_expm1(x), x);
   assert_near(erf(x), exact_erf(x), x);
   assert_near(hypot(x, 3), exact_hypot(x, 3), x);
   assert_near(hypot(-x / 3, x), exact_hypot(x / 3, x), x);

@@ -73,7 +73,7 @@ def test_a_bad_index_among_many_indices():
         (torch.autocast("wick")(lambda: ones(2) + 1), NotImplementedError, "autocast is not"),
         (lambda: ones(2).sum(3), IndexError, "expected -1 to 0, got 3"),
         (lambda: ones(2).long() // ones(2).long().sub(1), RuntimeError, "ZeroDivisionError"),
-        (lambda: ones(2).long().normal_(), NotImplementedError, "not implemented for int64"),
+        (lambda: ones(2).long().normal_(), TypeError, "floating point or complex dtype, got int64"),
         (lambda: ones(*[1] * 17) + 1, NotImplementedError, "at most 16 dimensions"),
         (lambda: ones(2) + torch.ones(2), RuntimeError, "same device.* wick and cpu"),
         (lambda: torch.cat([torch.ones(2), ones(2)]), RuntimeError, "same device"),

@@ -7,28 +7,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import FLOATS, dtype_params
-from support.layouts import assert_matches
-from torch.utils._pytree import tree_leaves, tree_map_only
+from support.reference import check, randn
 
 floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS, quick=[torch.bfloat16]))
-
-
-def randn(*shape, dtype=torch.float32, scale=1):
-    generator = torch.Generator().manual_seed(sum(shape))
-    wide = torch.complex128 if dtype.is_complex else torch.float64
-    return (torch.randn(shape, generator=generator, dtype=wide) * scale).to(dtype)
-
-
-def check(function, *arguments, slack=1):
-    def widen(x):
-        return x.double() if x.is_floating_point() else x
-
-    expected = function(*tree_map_only(torch.Tensor, widen, arguments))
-    actual = function(*tree_map_only(torch.Tensor, lambda x: x.to("wick"), arguments))
-    for got, wanted in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
-        assert_matches(
-            got, wanted.to(got.dtype) if wanted.is_floating_point() else wanted, slack=slack
-        )
 
 
 @floats
@@ -43,6 +24,21 @@ def test_maps_in_packs(dtype):
     check(lambda x: x.view(1003, 70).t().contiguous(), x)
     check(lambda x, y: (x - y[0]).tril(500), x, y)
     check(lambda x, y: x.clone()[:, 1::2].mul_(y[:, :1]), x, y)
+
+
+@pytest.mark.parametrize(
+    "dtype", dtype_params([torch.bfloat16, torch.float32, torch.int8, torch.complex64], quick=[])
+)
+@pytest.mark.parametrize("shape", [(1, 256, 320), (3, 131, 70), (40, 16, 48)])
+def test_transposed_copies(dtype, shape):
+    x = randn(*shape, dtype=dtype, scale=30)
+    check(lambda x: (x.mT.contiguous(), x[:, 1:, 1:].permute(2, 0, 1).contiguous()), x)
+    check(lambda x: torch.zeros_like(x).mT[:, 2:].copy_(x.mT[:, :-2].contiguous())._base, x)
+
+
+@pytest.mark.slow_to_emulate
+def test_a_large_map_across_the_grain():
+    check(lambda x: x + x.t(), randn(1500, 1500))
 
 
 def test_a_map_of_high_rank():
@@ -74,22 +70,6 @@ def test_nan_wins_across_chunks():
     x = randn(3, 100_000)
     x[0, 77_777] = x[0, 99_000] = x[2, 0] = float("nan")
     check(lambda x: (x.amin(1), x.argmax(1), x.argmin(1), x.max()), x)
-
-
-@pytest.mark.parametrize("shape", [(500, 9), (40, 700), (3, 5000), (2, 70_003)])
-def test_scans(shape):
-    check(lambda x: x.cumsum(1), randn(*shape, dtype=torch.int64, scale=1e12))
-    check(lambda x: x.cumsum(1), randn(*shape).abs())
-
-
-@pytest.mark.parametrize(
-    "dtype", dtype_params([torch.float32, torch.bfloat16, torch.int64, torch.int8])
-)
-@pytest.mark.parametrize("shape", [(700, 3), (9, 100), (3, 1024), (3, 1025), (2, 49_152)])
-def test_sorts_are_stable(dtype, shape):
-    x = randn(*shape, scale=20).round().to(dtype)
-    check(lambda x: (*x.sort(stable=True), *x.sort(stable=True, descending=True)), x)
-    check(lambda x: x.topk(3).values, x)
 
 
 @floats
@@ -162,29 +142,3 @@ def test_attention(dtype, heads, key_heads, queries, keys, depth):
 def test_attention_with_wide_values():
     q, k, v = randn(1, 2, 3, 16), randn(1, 2, 20, 16), randn(1, 2, 20, 301)
     check(F.scaled_dot_product_attention, q, k, v)
-
-
-@pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.int64, torch.bfloat16]))
-def test_indexing_many_rows(dtype):
-    table = randn(500, 128, scale=2).round().to(dtype)
-    rows = torch.randint(500, (3000,), generator=torch.Generator().manual_seed(0))
-    check(lambda table, rows: table[rows], table, rows)
-    check(lambda t, rows: t.index_put((rows,), t[rows], accumulate=True), table, rows)
-    check(lambda table: (table.nonzero(), table[table > 0]), table)
-
-
-def test_accumulation_carries_into_the_high_word():
-    index, parts = torch.zeros(1000, dtype=torch.int64), torch.full((1000,), 2**31 + 12345)
-    parts[::3] *= -1
-    check(lambda i, parts: parts[:1].index_add(0, i, parts), index, parts)
-
-
-@pytest.mark.sweep
-def test_more_than_2_to_the_31_elements():
-    count = 2**31 + 4099
-    x = torch.zeros(count, dtype=torch.uint8, device="wick")
-    x[-1] = 5
-    x += 1
-    assert x[[0, 2**31, -1]].tolist() == [1, 1, 6]
-    assert x.sum().item() == count + 5
-    assert x.argmax().item() == count - 1

@@ -2,12 +2,22 @@
 #include "cpu/flat_loops.h"
 #include "cpu/simd/all_helpers.h"
 
+#include "prim/kernels/spans.h"
+
+#define ON_HOST 1
+#define ALIGNED(bytes)
+#define UNROLL_SOME
+#define UNROLL_FULLY _Pragma("GCC unroll 16")
+
 #define FLAT_ENTRY(name) NAME(name##_loop),
 #define FLAT_LOOP(name)                                                                            \
   static void NAME(name##_loop)(const wk_flat_args *args, char *const *operands, int64_t begin,    \
                                 int64_t end) {                                                     \
+    const wk_flat_args own = *args; /* copies, which no store can change */                        \
+    char *starts[WK_FLAT_OPERANDS];                                                                \
+    memcpy((void *)starts, (const void *)operands, sizeof starts);                                 \
     for (int64_t item = begin; item < end; item++)                                                 \
-      NAME(name)(item, *args, operands);                                                           \
+      NAME(name)(item, own, starts);                                                               \
   }
 
 #define TEMPLATE "cpu/simd/flats.h"

@@ -28,4 +28,30 @@ static void NAME(store)(void *destination, int64_t stride, const void *tile, int
   }
 }
 
-static const wk_stored_loops NAME(stored_loops) = {NAME(load), NAME(store)};
+/* Shuffling the two halves together rotates the bits of each element's place by one, and compilers
+ * vectorize it. As many shuffles as a row has bits exchange the rows and the columns. */
+static void NAME(turn)(void *to, int64_t to_row, const void *from, int64_t from_column) {
+  enum { SIDE = WK_LINE_BYTES / sizeof(S), HALF = SIDE * SIDE / 2 };
+  _Alignas(WK_LINE_BYTES) S squares[2][2 * HALF];
+  for (int64_t c = 0; c < SIDE; c++) {
+    const S *line = (const S *)from + c * from_column;
+    __builtin_prefetch(line + SIDE * from_column, 0, 2);
+    memcpy(squares[0] + c * SIDE, line, WK_LINE_BYTES);
+  }
+  int side = 0;
+  for (int reach = 1; reach < SIDE; reach *= 2, side = !side) {
+    const S *restrict old = squares[side];
+    S *restrict shuffled = squares[!side];
+    for (int64_t i = 0; i < HALF; i++) {
+      shuffled[2 * i] = old[i];
+      shuffled[2 * i + 1] = old[HALF + i];
+    }
+  }
+  for (int64_t r = 0; r < SIDE; r++) {
+    S *line = (S *)to + r * to_row;
+    __builtin_prefetch(line + SIDE, 1, 2);
+    memcpy(line, squares[side] + r * SIDE, WK_LINE_BYTES);
+  }
+}
+
+static const wk_stored_loops NAME(stored_loops) = {NAME(load), NAME(store), NAME(turn)};

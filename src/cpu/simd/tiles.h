@@ -21,7 +21,22 @@ static void F(convert)(void *to, wk_dtype to_dtype, const void *tile, int64_t co
 static void F(scan)(void *tile, int64_t count, wk_formula formula, wk_bits *carry) {
   T *values = tile;
   WIDE total = SCALAR(WIDE, *carry);
-  for (int64_t i = 0; i < count; i++) {
+  int64_t i = 0;
+#if T_CLASS == FLOAT_CLASS
+  /* Each float addition waits for the last, unless four elements are summed among themselves first.
+   */
+  for (; formula == WK_F_add && i + 4 <= count; i += 4) {
+    WIDE one = values[i];
+    WIDE two = one + values[i + 1];
+    WIDE three = two + values[i + 2];
+    WIDE four = three + values[i + 3];
+    values[i] = (T)(total + one);
+    values[i + 1] = (T)(total + two);
+    values[i + 2] = (T)(total + three);
+    values[i + 3] = (T)(total += four);
+  }
+#endif
+  for (; i < count; i++) {
     WIDE value = CONVERT(T, WIDE, values[i]);
     total = formula == WK_F_add ? PASTE(add_, WIDE)(total, value) : PASTE(mul_, WIDE)(total, value);
     values[i] = CONVERT(WIDE, T, total);

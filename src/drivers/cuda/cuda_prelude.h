@@ -29,6 +29,7 @@ typedef double f64;
 #define THREAD_ID threadIdx.x
 #define GROUP_ID blockIdx.x
 #define BARRIER() __syncthreads()
+#define CREW_BARRIER() __syncwarp()
 #define UNROLL _Pragma("unroll")
 #define UNROLL_SOME _Pragma("unroll 4")
 
@@ -38,9 +39,25 @@ typedef double f64;
 #define f64_of_bits(x) __longlong_as_double((i64)(x))
 #define multiply_high(a, b) __umulhi(a, b)
 #define shuffle_xor(word, mask) __shfl_xor_sync(0xffffffffu, word, mask)
+#define ballot(test) __ballot_sync(0xffffffffu, test)
+#define count_bits(word) __popc(word)
+#define group_add_u32(pointer, value) atomicAdd(pointer, value)
 #define fetch_add_u32(pointer, value) atomicAdd(pointer, value)
 #define compare_swap_u32(pointer, expected, value) atomicCAS(pointer, (u32)(expected), (u32)(value))
 #define compare_swap_u64(pointer, expected, value) atomicCAS(pointer, expected, value)
+
+/* The hardware's float32 addition flushes subnormal numbers to zero, as it does for PyTorch. */
+#define HAS_FLOAT_ATOMICS
+#define atomic_add_float(pointer, value) atomicAdd(pointer, value)
+
+#if __CUDA_ARCH__ >= 900
+#define HAS_PACKED_ATOMICS
+INLINE void atomic_add_floats(f32 *pointer, const f32 *four) {
+  asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(pointer), "f"(four[0]),
+               "f"(four[1]), "f"(four[2]), "f"(four[3])
+               : "memory");
+}
+#endif
 
 INLINE f32 f32_of_f16(u16 x) {
   f32 y;

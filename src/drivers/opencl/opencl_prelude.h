@@ -46,6 +46,8 @@ typedef double f64;
 #define bits_of_f64(x) as_ulong(x)
 #define f64_of_bits(x) as_double(x)
 #define multiply_high(a, b) mul_hi(a, b)
+#define count_bits(word) popcount((u32)(word))
+#define group_add_u32(pointer, value) atomic_add(pointer, value)
 #define fetch_add_u32(pointer, value) atomic_add(pointer, value)
 #define compare_swap_u32(pointer, expected, value) atomic_cmpxchg(pointer, expected, value)
 #define compare_swap_u64(pointer, expected, value) atom_cmpxchg(pointer, expected, value)

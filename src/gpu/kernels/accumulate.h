@@ -1,7 +1,13 @@
-/* Adds an element of S into memory that other threads may be adding into. Only doubles need more
- * than 32-bit atomics. Buffers are padded to whole words. */
+/* Folds elements of S by COMBINE into memory that other threads may be folding into. Types wider
+ * than a word are only added, and only doubles need more than 32-bit atomics. Buffers are padded to
+ * whole words. */
 
-#if T_CLASS >= FLOAT_CLASS && T_BYTES == 8 * (T_CLASS == COMPLEX_CLASS ? 2 : 1)
+#if ADDS && T_CLASS >= FLOAT_CLASS && defined(HAS_FLOAT_ATOMICS)
+#define PART R
+INLINE void accumulate_part(GLOBAL R *table, i64 at, R value) {
+  atomic_add_float(table + at, value);
+}
+#elif T_CLASS >= FLOAT_CLASS && T_BYTES == 8 * (T_CLASS == COMPLEX_CLASS ? 2 : 1)
 #define PART f64
 INLINE void accumulate_part(GLOBAL f64 *table, i64 at, f64 value) {
   GLOBAL u64 *word = (GLOBAL u64 *)table + at;
@@ -21,10 +27,13 @@ INLINE void accumulate_part(GLOBAL i64 *table, i64 at, i64 value) {
 #else
 #if T_CLASS == COMPLEX_CLASS
 #define PART f32
-#define ADD_PARTS(a, b) ((a) + (b))
+#define FOLD_PARTS(a, b) ((a) + (b))
 #else
 #define PART S
-#define ADD_PARTS(a, b) STORE(S, F(add)(LOAD(S, a), LOAD(S, b)))
+INLINE T combine(T a, T b) {
+  return COMBINE;
+}
+#define FOLD_PARTS(a, b) STORE(S, combine(LOAD(S, a), LOAD(S, b)))
 #endif
 /* Replaces the whole word that holds the element. */
 INLINE void accumulate_part(GLOBAL PART *table, i64 at, PART value) {
@@ -36,17 +45,21 @@ INLINE void accumulate_part(GLOBAL PART *table, i64 at, PART value) {
       PART parts[4 / sizeof(PART)];
     } next;
     next.word = expected = seen;
-    next.parts[at % per_word] = ADD_PARTS(next.parts[at % per_word], value);
+    next.parts[at % per_word] = FOLD_PARTS(next.parts[at % per_word], value);
     seen = compare_swap_u32(word, expected, next.word);
   }
 }
 #endif
 
-INLINE void accumulate(GLOBAL S *table, i64 at, S value) {
+INLINE void accumulate_pack(GLOBAL S *table, i64 at, PRIVATE const S *values) {
 #if T_CLASS == COMPLEX_CLASS
-  accumulate_part((GLOBAL PART *)table, 2 * at, value.re);
-  accumulate_part((GLOBAL PART *)table, 2 * at + 1, value.im);
+  accumulate_part((GLOBAL PART *)table, 2 * at, values[0].re);
+  accumulate_part((GLOBAL PART *)table, 2 * at + 1, values[0].im);
+#elif WIDTH == 4 && defined(HAS_PACKED_ATOMICS)
+  atomic_add_floats(table + at, values);
 #else
-  accumulate_part(table, at, value);
+  UNROLL
+  for (int w = 0; w < WIDTH; w++)
+    accumulate_part(table, at + w, values[w]);
 #endif
 }

@@ -8,6 +8,11 @@
 #define LOAD_PACK(name, pointer) (*(GLOBAL const name *)(pointer))
 #define STORE_PACK(name, pointer, value) (*(GLOBAL name *)(pointer) = (value))
 
+/* A barrier for which only each aligned 32 threads need wait for each other. All must reach it. */
+#ifndef CREW_BARRIER
+#define CREW_BARRIER BARRIER
+#endif
+
 /* The offsets of the first `operands` operands at the loop's place `item`. */
 INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PRIVATE i64 *at) {
   i32 moves[WK_LOOP_OPERANDS];
@@ -30,8 +35,11 @@ INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PR
 }
 
 /* The form of a flat kernel. */
+#define ON_HOST 0
+#define UNROLL_FULLY UNROLL
 #define NAME(name) name
 #define OPERAND(index, type) ((GLOBAL type *)operand##index)
 #define FLAT(name)                                                                                 \
   INLINE void flat_item(i64 item, const wk_flat_args args, GLOBAL u8 *operand0,                    \
-                        GLOBAL u8 *operand1, GLOBAL u8 *operand2, GLOBAL u8 *operand3)
+                        GLOBAL u8 *operand1, GLOBAL u8 *operand2, GLOBAL u8 *operand3,             \
+                        GLOBAL u8 *operand4)

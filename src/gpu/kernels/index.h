@@ -1,4 +1,10 @@
-/* Gathers, scatters or accumulates through INDICES tensors of INDEX. */
+/* Gathers, scatters, folds, locates or checks, as FORM says, through INDICES tensors of INDEX. */
+
+#define GATHERS 1
+#define SCATTERS 2
+#define FOLDS 3
+#define LOCATES 4
+#define CHECKS 5
 
 DEFINE_PACK(pack, S);
 
@@ -18,23 +24,29 @@ KERNEL void index_kernel(ARGS(wk_index_args), BUFFER(1, S, dense), BUFFER(2, S, 
                                   : axis == 2 ? third
                                               : fourth;
     i64 given = indices[at[2 + axis]];
-    i64 index = given < 0 && args.wraps ? given + args.sizes[axis] : given;
-    if (index < 0 || index >= args.sizes[axis]) {
+    if (given < args.least[axis] || given >= args.sizes[axis]) {
+#if FORM == LOCATES
+      dense[at[0]] = -1;
+#endif
       if (compare_swap_u32(&fault->raised, 0, 1) != 0) return;
-      fault->status = args.status;
+      fault->status = (i16)args.status;
+      fault->subject = (i16)args.subject;
       fault->index = given;
       fault->size = args.sizes[axis];
       fault->op = args.op;
       return;
     }
-    at[1] += index * args.strides[axis];
+    at[1] += (given < 0 ? given + args.sizes[axis] : given) * args.strides[axis];
   }
 
-#if ACCUMULATES
-  accumulate(table, at[1], dense[at[0]]);
-#elif SCATTERS
-  STORE_PACK(pack, table + at[1], LOAD_PACK(pack, dense + at[0]));
-#else
+#if FORM == GATHERS
   STORE_PACK(pack, dense + at[0], LOAD_PACK(pack, table + at[1]));
+#elif FORM == SCATTERS
+  STORE_PACK(pack, table + at[1], LOAD_PACK(pack, dense + at[0]));
+#elif FORM == FOLDS
+  pack values = LOAD_PACK(pack, dense + at[0]);
+  accumulate_pack(table, at[1], values.at);
+#elif FORM == LOCATES
+  dense[at[0]] = at[1];
 #endif
 }

@@ -21,39 +21,34 @@ typedef struct {
   i64 steps[WK_LOOP_OPERANDS]; /* between the places of one thread */
 } wk_map_args;
 
+/* The loop goes over tiles. The result is contiguous along its rows, and the input along columns.
+ */
+typedef struct {
+  wk_loop_args loop;
+  i64 rows, columns;
+  i64 out_row, in_column; /* strides */
+} wk_transpose_args;
+
 typedef struct {
   i64 out, in, count, length;
 } wk_rows_args;
 
 typedef struct {
-  wk_rows_args rows;
-  wk_bits identity;
-  i64 chunk, chunk_count;
-  i64 totals_only; /* write each chunk's total, and no running results */
-} wk_scan_args;
-
-typedef struct {
-  wk_rows_args rows;
-  i64 run; /* the length of the sorted runs that are made, or that are merged in pairs */
-  i64 descending;
-} wk_sort_args;
-
-typedef struct {
   u32 raised;
-  i32 status;
+  i16 status, subject;
   i64 index, size;
   u64 op; /* the address of its name on the host */
 } wk_fault;
 
 typedef struct {
   wk_loop_args loop;
-  i64 sizes[4], strides[4];
+  i64 sizes[4], strides[4], least[4];
   u64 op;
-  i32 status, wraps;
+  i32 status, subject;
 } wk_index_args;
 
 typedef struct {
   wk_flat_args own;
   i64 count;
-  i64 offsets_bytes[4];
+  i64 offsets_bytes[WK_FLAT_OPERANDS];
 } wk_flat_launch_args;

@@ -1,4 +1,4 @@
-/* Four random elements an item. Operands: the result, and the state [seed, offset].
+/* A span of random elements. Operands: the result, and the state [seed, offset].
  *
  * The bits are Philox4x32-10's, keyed by the seed. The counter holds the element's place and the
  * offset, so a stream depends on neither the device nor the launch. */
@@ -11,7 +11,7 @@ INLINE void philox(u64 seed, u64 place, u64 offset, PRIVATE u32 *words) {
   words[1] = (u32)(place >> 32);
   words[2] = (u32)offset;
   words[3] = (u32)(offset >> 32);
-  UNROLL
+  UNROLL_FULLY
   for (int pass = 0; pass < 10; pass++) {
     u64 first = (u64)0xD2511F53u * words[0];
     u64 second = (u64)0xCD9E8D57u * words[2];
@@ -31,32 +31,53 @@ INLINE T NAME(fraction)(u64 word) {
 #if T_BYTES == 8
   return (T)(word >> 11) * K(1.1102230246251565e-16);
 #else
-  return (T)(u32)(word >> 40) * K(5.9604644775390625e-8);
+  return (T)(i32)(word >> 40) * K(5.9604644775390625e-8);
 #endif
 }
 
 /* In (0, 1), and as near to 0 as the bits allow, for the tails of a logarithm. */
 INLINE T NAME(open_fraction)(u64 word) {
-  T coarse = NAME(fraction)(word);
-  if (coarse >= K(0.5)) return coarse;
-  return ((T)(u32)(word >> 32) + (T)(u32)word * K(2.3283064365386963e-10) + K(1e-10)) *
-         K(2.3283064365386963e-10);
+#if T_BYTES == 8
+  return NAME(fraction)(word) + (word >> 63 ? 0 : K(5.551115123125783e-17));
+#else
+  T fine = ((T)(i32)(word >> 33) + 0.5f) * 4.656612873077393e-10f;
+  return fine < 1 ? fine : 0.99999994f;
+#endif
 }
 
-INLINE void NAME(shape)(const wk_random_args args, u64 a, u64 b, PRIVATE T *pair) {
+/* A point on the unit circle. The top bit picks the half, so the angle needs no reduction, and in
+ * float32 a few terms of each series are exact. */
+INLINE void NAME(direction)(u64 word, PRIVATE T *point) {
+  T angle = K(3.141592653589793) * (NAME(fraction)(word << 1) - K(0.5));
+#if T_BYTES == 8
+  T cosine = cos(angle);
+  T sine = sin(angle);
+#else
+  T x = angle * angle;
+  T cosine = 1.0f / 40320 + x * (-1.0f / 3628800 + x * (1.0f / 479001600));
+  cosine = 1 + x * (-1.0f / 2 + x * (1.0f / 24 + x * (-1.0f / 720 + x * cosine)));
+  T sine = -1.0f / 5040 + x * (1.0f / 362880 + x * (-1.0f / 39916800));
+  sine = angle * (1 + x * (-1.0f / 6 + x * (1.0f / 120 + x * sine)));
+#endif
+  point[0] = word >> 63 ? -cosine : cosine;
+  point[1] = sine;
+}
+
+INLINE void NAME(shape)(const wk_random_args args, int distribution, u64 a, u64 b,
+                        PRIVATE T *pair) {
   T first = SCALAR(T, args.first);
   T second = SCALAR(T, args.second);
-  if (args.distribution == WK_NORMAL) { /* Box and Muller */
+  if (distribution == WK_NORMAL) { /* Box and Muller */
     T radius = second * sqrt(-2 * log(NAME(open_fraction)(a)));
-    T angle = K(6.283185307179586) * (NAME(fraction)(b) - K(0.5));
-    pair[0] = first + radius * cos(angle);
-    pair[1] = first + radius * sin(angle);
+    NAME(direction)(b, pair);
+    pair[0] = first + radius * pair[0];
+    pair[1] = first + radius * pair[1];
     return;
   }
   UNROLL
   for (int i = 0; i < 2; i++) {
     u64 word = i ? b : a;
-    if (args.distribution == WK_EXPONENTIAL) {
+    if (distribution == WK_EXPONENTIAL) {
       pair[i] = -log1p(-NAME(open_fraction)(word)) / first;
     } else {
       pair[i] = first + (second - first) * NAME(fraction)(word);
@@ -66,32 +87,50 @@ INLINE void NAME(shape)(const wk_random_args args, u64 a, u64 b, PRIVATE T *pair
 }
 #define RANDOM_WORDS (T_BYTES / 4)
 #else
-INLINE void NAME(shape)(const wk_random_args args, u64 a, u64 b, PRIVATE T *pair) {
+INLINE void NAME(shape)(const wk_random_args args, int distribution, u64 a, u64 b,
+                        PRIVATE T *pair) {
+  (void)distribution;
   pair[0] = (T)(args.first.low + (args.range ? a % args.range : a));
   pair[1] = (T)(args.first.low + (args.range ? b % args.range : b));
 }
 #define RANDOM_WORDS 2
 #endif
 
-FLAT(random) {
-  GLOBAL S *out = OPERAND(0, S);
-  GLOBAL const u64 *state = OPERAND(1, u64);
-  u32 high[4];
-  u32 low[4] = {0x80000000u, 0x80000000u, 0x80000000u, 0x80000000u};
-  philox(state[0], 2 * (u64)item, state[1], high);
-  if (RANDOM_WORDS == 2) philox(state[0], 2 * (u64)item + 1, state[1], low);
+/* Each counter gives four elements. */
+INLINE void NAME(draw)(const wk_random_args args, int distribution, GLOBAL const u64 *state,
+                       u64 first_counter, PRIVATE S *results) {
+  enum { SPAN = WK_RANDOM_SPAN(ON_HOST) };
+  const u64 seed = state[0];
+  const u64 offset = state[1];
+  u32 high[SPAN];
+  u32 low[SPAN];
+  UNROLL
+  for (int i = 0; i < SPAN / 4; i++) {
+    philox(seed, 2 * (first_counter + i), offset, high + 4 * i);
+    if (RANDOM_WORDS == 2) philox(seed, 2 * (first_counter + i) + 1, offset, low + 4 * i);
+  }
+  UNROLL
+  for (int i = 0; i < SPAN; i += 2) {
+    T pair[2];
+    u64 a = (u64)high[i] << 32 | (RANDOM_WORDS == 2 ? low[i] : 0);
+    u64 b = (u64)high[i + 1] << 32 | (RANDOM_WORDS == 2 ? low[i + 1] : 0);
+    NAME(shape)(args, distribution, a, b, pair);
+    results[i] = STORE(S, pair[0]);
+    results[i + 1] = STORE(S, pair[1]);
+  }
+}
 
-  T values[WK_RANDOM_PER_ITEM];
-  UNROLL
-  for (int i = 0; i < WK_RANDOM_PER_ITEM; i += 2) {
-    u64 a = (u64)high[i] << 32 | low[i];
-    u64 b = (u64)high[i + 1] << 32 | low[i + 1];
-    NAME(shape)(args.random, a, b, values + i);
-  }
-  UNROLL
-  for (int i = 0; i < WK_RANDOM_PER_ITEM; i++) {
-    i64 place = item * WK_RANDOM_PER_ITEM + i;
-    if (place < args.random.count) out[place] = STORE(S, values[i]);
-  }
+FLAT(random) {
+  enum { SPAN = WK_RANDOM_SPAN(ON_HOST) };
+  DEFINE_SPAN(results, SPAN);
+  /* A constant distribution leaves a loop with no branch, which the host can vectorize. */
+  if (T_CLASS == FLOAT_CLASS && args.random.distribution == WK_NORMAL)
+    NAME(draw)(args.random, WK_NORMAL, OPERAND(1, u64), item * (SPAN / 4), results.at);
+  else if (T_CLASS == FLOAT_CLASS && args.random.distribution == WK_EXPONENTIAL)
+    NAME(draw)(args.random, WK_EXPONENTIAL, OPERAND(1, u64), item * (SPAN / 4), results.at);
+  else
+    NAME(draw)(args.random, WK_UNIFORM, OPERAND(1, u64), item * (SPAN / 4), results.at);
+  i64 count = LESSER(args.random.count - item * SPAN, (i64)SPAN);
+  STORE_SPAN(OPERAND(0, S) + item * SPAN, results, SPAN, count);
 }
 #undef RANDOM_WORDS

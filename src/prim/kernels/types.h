@@ -138,6 +138,7 @@ INLINE c128 make_c128(f64 re, f64 im) {
 }
 #endif
 
+#define IS_NAN(x) (T_CLASS == FLOAT_CLASS && !((x) <= INFINITY)) /* of a real T */
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
 #define CEIL_DIV(a, b) (((a) + (b)-1) / (b))

@@ -1,0 +1,19 @@
+/* Flat kernels. */
+#include "gpu/gpu.h"
+
+void wk_gpu_flat(wk_scope *s, wk_gpu *gpu, const wk_flat_command *command) {
+#define TEXT_OF(name) &wk_text_##name,
+  static const wk_text *const texts[] = {WK_FLAT_KERNELS(TEXT_OF)};
+  wk_variant variant = {&wk_text_flat,
+                        {&wk_text_spans, texts[command->kernel]},
+                        .dtype = command->dtype,
+                        .threads = WK_THREADS};
+  wk_flat_launch_args args = {command->args, command->count, {0}};
+  const wk_operand *operands = command->operands;
+  for (int i = 0; i < WK_FLAT_OPERANDS; i++)
+    args.offsets_bytes[i] = operands[i].offset * wk_width(operands[i].dtype);
+  wk_gpu_launch(s, gpu, &variant,
+                WK_LAUNCH(args, operands[0].buffer, operands[1].buffer, operands[2].buffer,
+                          operands[3].buffer, operands[4].buffer),
+                wk_ceil_div(command->count, WK_THREADS));
+}

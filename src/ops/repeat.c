@@ -1,0 +1,123 @@
+/* Taking each element as many times as a count says, or a mask, which counts 0 or 1. */
+#include "ops/ops.h"
+
+/* `total` elements of the vector `values`, or if that is NULL their places, by the counts' running
+ * sums. */
+static wk_tensor *repeated(wk_scope *s, wk_tensor *ends, int64_t total, wk_tensor *values,
+                           wk_dtype dtype) {
+  wk_tensor *out = wk_new(s, ends->device, dtype, WK_DIMS(total));
+  if (!wk_ok(s)) return wk_poison;
+  wk_flat_args args = {.repeat = {wk_numel(ends), total, ends->dtype == WK_INT32, values != NULL}};
+  wk_prim_flat(s, WK_FLAT_repeat, wk_bits_dtype(dtype),
+               wk_ceil_div(total, WK_REPEAT_SPAN(out->device->is_host)),
+               WK_TENSORS(out, ends, values ? wk_prim_packed(s, values, dtype) : NULL), &args);
+  return out;
+}
+
+static int64_t last_of(wk_scope *s, wk_tensor *ends) {
+  return wk_numel(ends) ? wk_tensor_item(s, wk_select(s, ends, 0, -1)).integer : 0;
+}
+
+static wk_tensor *by_counts(wk_scope *s, wk_tensor *counts, wk_scalar output_size,
+                            wk_tensor *values, wk_dtype dtype) {
+  if (counts->dtype != WK_INT32 && counts->dtype != WK_INT64)
+    return wk_fail(s, WK_ERROR_TYPE, "`repeats` must be int32 or int64, got %s",
+                   wk_dtype_name(counts->dtype));
+  int64_t total = wk_scalar_to_int(output_size);
+  if (!wk_check_sizes(s, WK_DIMS(total))) return wk_poison;
+  if (wk_numel(counts) == 0 && total > 0)
+    wk_fail_subject(s, WK_ERROR_VALUE, s->op, WK_A_TOTAL, 0, total + 1);
+  int64_t summable = INT64_MAX / (wk_numel(counts) + 2);
+  wk_prim_check(s, counts, 0, summable, WK_A_COUNT);
+  wk_tensor *ends = wk_prim_scan(s, counts, 0, WK_F_add, WK_INT64);
+  if (!output_size.dtype)
+    total = last_of(s, ends);
+  else if (wk_numel(ends) > 0)
+    wk_prim_check(s, wk_select(s, ends, 0, -1), total, total, WK_A_TOTAL);
+  return repeated(s, ends, total, values, dtype);
+}
+
+/* Each place of the vector `repeats`, as many times as it says. This waits, unless it is told the
+ * total. A GPU then reports a wrong total or a negative count at the next wait. */
+WK_OP(repeat_interleave_indices, "repeat_interleave.Tensor", "", (TENSOR, repeats),
+      (SCALAR, output_size, None)) {
+  if (!wk_check_rank(s, repeats, "repeats", 1)) return wk_poison;
+  return by_counts(s, repeats, output_size, NULL, repeats->dtype);
+}
+
+/* The dimension to repeat along. With None, `x` is flattened. */
+static int repeated_dim(wk_scope *s, wk_tensor **x, wk_scalar dim) {
+  if (!dim.dtype) *x = wk_reshape(s, *x, WK_DIMS(wk_numel(*x)));
+  if ((*x)->rank == 0)
+    wk_fail(s, WK_ERROR_INDEX, "a 0-dim tensor has no dimension to repeat along");
+  return wk_wrap_dim(s, wk_scalar_to_int(dim), (*x)->rank);
+}
+
+/* Each slice along `dim`, or with None each element, as many times as its count says. One count may
+ * stand for all. It waits and reports as wk_repeat_interleave_indices() does. */
+WK_OP(repeat_interleave, "repeat_interleave.self_Tensor", "", (TENSOR, self), (TENSOR, repeats),
+      (SCALAR, dim, None), (SCALAR, output_size, None)) {
+  int d = repeated_dim(s, &self, dim);
+  wk_dims sizes = WK_DIMS(wk_size(self, d));
+  if (!wk_check_expands(s, repeats, "repeats", sizes)) return wk_poison;
+  repeats = wk_expand(s, repeats, sizes, false);
+  if (self->rank == 1) return by_counts(s, repeats, output_size, self, self->dtype);
+  return wk_index_select(s, self, d, by_counts(s, repeats, output_size, NULL, WK_INT64));
+}
+
+/* wk_repeat_interleave() with one count that the host knows. */
+WK_OP(repeat_interleave_int, "repeat_interleave.self_int", "", (TENSOR, self), (INT, repeats),
+      (SCALAR, dim, None), (SCALAR, output_size, None)) {
+  int d = repeated_dim(s, &self, dim);
+  if (repeats < 0) wk_fail_subject(s, WK_ERROR_VALUE, s->op, WK_A_COUNT, repeats, 0);
+  wk_tensor *spread = wk_unsqueeze(s, self, d + 1);
+  wk_shape shape = wk_shape_of(spread);
+  shape.sizes[d + 1] = repeats;
+  spread = wk_expand(s, spread, wk_shape_dims(&shape), false);
+  if (!wk_ok(s)) return wk_poison;
+  shape = wk_shape_of(self);
+  shape.sizes[d] *= repeats;
+  if (output_size.dtype && wk_scalar_to_int(output_size) != shape.sizes[d])
+    wk_fail_subject(s, WK_ERROR_VALUE, s->op, WK_A_TOTAL, shape.sizes[d],
+                    wk_scalar_to_int(output_size) + 1);
+  return wk_view(s, wk_prim_clone(s, spread, self->dtype), wk_shape_dims(&shape));
+}
+
+static wk_tensor *by_mask(wk_scope *s, wk_tensor *mask, wk_tensor *values, wk_dtype dtype) {
+  wk_dims all = WK_DIMS(wk_numel(mask));
+  mask = wk_reshape(s, wk_prim_packed(s, mask, WK_BOOL), all);
+  wk_tensor *ends =
+      wk_prim_scan(s, mask, 0, WK_F_add, wk_numel(mask) > INT32_MAX ? WK_INT64 : WK_INT32);
+  return repeated(s, ends, last_of(s, ends), values ? wk_reshape(s, values, all) : NULL, dtype);
+}
+
+/* The coordinates of the elements that are not zero, a row to each, in row-major order. This waits.
+ */
+WK_OP(nonzero, "nonzero", "nonzero.out", (TENSOR, self)) {
+  if (s->target) wk_check_dtype(s, s->target, "out", WK_INT64);
+  wk_tensor *places = by_mask(s, self, NULL, WK_INT64);
+  if (self->rank == 1) return wk_unsqueeze(s, places, 1);
+  wk_tensor *out = wk_new(s, self->device, WK_INT64, WK_DIMS(self->rank, wk_numel(places)));
+  wk_dtype compute = wk_numel(self) > INT32_MAX ? WK_INT64 : WK_INT32; /* it divides faster */
+  int64_t step = 1;
+  for (int d = self->rank - 1; d >= 0; step *= self->sizes[d--]) {
+    wk_terms terms = {0};
+    int place = wk_term(&terms, places, compute);
+    place = wk_apply(s, &terms, WK_F_trunc_divide, compute, place,
+                     wk_term(&terms, wk_int(s, step), compute), 0);
+    int size = wk_term(&terms, wk_int(s, self->sizes[d]), compute);
+    wk_prim_map(s, wk_select(s, out, 0, d), &terms,
+                wk_apply(s, &terms, WK_F_fmod, compute, place, size, 0));
+  }
+  return wk_transpose(s, out, 0, 1);
+}
+
+/* The elements where the mask is true, as a vector. The two broadcast together. This waits. */
+WK_OP(masked_select, "masked_select", "masked_select.out", (TENSOR, self), (TENSOR, mask)) {
+  wk_check_dtype(s, mask, "mask", WK_BOOL);
+  wk_check_out(s, self->dtype, WK_TENSORS(self, mask));
+  wk_shape shape = wk_broadcast(s, WK_TENSORS(self, mask));
+  wk_dims sizes = wk_shape_dims(&shape);
+  return by_mask(s, wk_expand(s, mask, sizes, false), wk_expand(s, self, sizes, false),
+                 self->dtype);
+}

@@ -1,0 +1,162 @@
+/* Writing along one dimension, by one tensor of indices. Indices must lie from 0 to the size
+ * less 1. A GPU reports one that does not at the next wait. */
+#include "ops/along.h"
+
+#include <string.h>
+
+/* What a scatter does with the values that meet in one place. */
+typedef struct reduction {
+  wk_index_form form;
+  bool averages, replaces; /* the second leaves out what was there */
+} reduction;
+
+/* A reduction by any of ATen's names for it that is among the words of `allowed`. */
+static reduction reduction_of(wk_scope *s, const char *name, const char *allowed,
+                              bool include_self) {
+  static const struct {
+    const char *name;
+    wk_index_form form;
+  } known[] = {{"add", WK_SCATTER_ADD},  {"sum", WK_SCATTER_ADD},      {"mean", WK_SCATTER_ADD},
+               {"prod", WK_SCATTER_MUL}, {"multiply", WK_SCATTER_MUL}, {"amax", WK_SCATTER_MAX},
+               {"max", WK_SCATTER_MAX},  {"amin", WK_SCATTER_MIN},     {"min", WK_SCATTER_MIN}};
+  if (!name) return (reduction){WK_SCATTER};
+  for (int i = 0; i < WK_COUNT(known); i++)
+    if (strcmp(name, known[i].name) == 0 && strstr(allowed, name))
+      return (reduction){known[i].form, strcmp(name, "mean") == 0, !include_self};
+  wk_fail(s, WK_ERROR_VALUE, "`reduce` must be %s, got \"%s\"", allowed, name);
+  return (reduction){WK_SCATTER};
+}
+
+static wk_tensor *filled_like(wk_scope *s, const wk_tensor *x, wk_scalar value, wk_dtype dtype) {
+  return wk_expand(s, wk_full(s, WK_NO_DIMS, value, dtype, x->device), wk_sizes(x), false);
+}
+
+/* What leaves any value of `dtype` as it is. */
+static wk_scalar identity_of(wk_index_form form, wk_dtype dtype) {
+  wk_fold fold = wk_fold_of(wk_index_formula(form), dtype);
+  if (form >= WK_SCATTER_MAX && wk_is_integral(dtype) && dtype != fold.dtype)
+    return wk_scalar_float(form == WK_SCATTER_MAX ? wk_dtypes[dtype].lowest
+                                                  : wk_dtypes[dtype].highest);
+  return wk_scalar_load(&fold.identity, fold.dtype);
+}
+
+/* `src` and `index` have the same sizes. */
+static wk_tensor *reduce_along(wk_scope *s, reduction how, wk_tensor *self, int dim,
+                               wk_tensor *index, wk_tensor *src, wk_status fault) {
+  if (s->target && s->target != self) wk_check_out(s, self->dtype, WK_TENSORS(src, index));
+  if (how.averages && self->dtype == WK_BOOL) wk_fail_dtype(s, self->dtype);
+  wk_tensor *out = wk_result_from(s, self, WK_FORMAT_CONTIGUOUS);
+  if (!wk_check_distinct(s, out) || wk_numel(index) == 0) return out;
+  index = wk_apart_from(s, index, out);
+  src = wk_apart_from(s, src, out);
+
+  /* A mean of a half type is only rounded once it is divided. */
+  wk_dtype dtype =
+      how.averages && wk_is_float(out->dtype) ? wk_compute_dtype(out->dtype) : out->dtype;
+  wk_tensor *totals = wk_cast(s, out, dtype);
+  if (how.replaces)
+    wk_move_along(s, WK_SCATTER, filled_like(s, src, identity_of(how.form, dtype), dtype), totals,
+                  dim, index, fault);
+  wk_move_along(s, how.form, wk_cast(s, src, dtype), totals, dim, index, fault);
+  if (!how.averages) return out;
+
+  wk_tensor *counts =
+      wk_full(s, wk_sizes(out), wk_scalar_int(!how.replaces), WK_INT64, out->device);
+  wk_move_along(s, WK_SCATTER_ADD, filled_like(s, src, WK_ONE, WK_INT64), counts, dim, index,
+                fault);
+  wk_dtype compute = wk_is_integral(dtype) ? WK_INT64 : dtype;
+  wk_terms terms = {0};
+  int count = wk_term(&terms, counts, WK_INT64);
+  count = wk_apply(s, &terms, WK_F_maximum, WK_INT64, count,
+                   wk_term(&terms, wk_int(s, 1), WK_INT64), 0);
+  wk_formula divide = wk_is_integral(dtype) ? WK_F_floor_divide : WK_F_div;
+  wk_prim_map(s, out, &terms,
+              wk_apply(s, &terms, divide, compute, wk_term(&terms, totals, compute), count, 0));
+  return out;
+}
+
+static wk_tensor *scatter_into(wk_scope *s, reduction how, wk_tensor *self, int64_t dim,
+                               wk_tensor *index, wk_tensor *src) {
+  int d = wk_wrap_dim(s, dim, self->rank);
+  wk_check_indices(s, index);
+  wk_check_dtype(s, src, "src", self->dtype);
+  wk_check_covers(s, self, "self", index, d);
+  wk_check_covers(s, src, "src", index, -1);
+  int64_t strides[WK_MAX_RANK];
+  for (int i = 0; i < index->rank; i++)
+    strides[i] = wk_stride(src, i);
+  src = wk_restride(s, src, src->offset, wk_sizes(index), strides);
+  return reduce_along(s, how, self, d, index, src, WK_ERROR_VALUE);
+}
+
+/* out[index[i][j]][j] = src[i][j], for dim 0. `reduce` may make that += by "add" or *= by
+ * "multiply". Which of several writes to one place wins is open; under WK_DETERMINISTIC it is the
+ * last. */
+WK_OP(scatter, "scatter.src scatter_.src scatter.reduce scatter_.reduce",
+      "scatter.src_out scatter.reduce_out", (TENSOR, self), (INT, dim), (TENSOR, index),
+      (TENSOR, src), (STRING, reduce, None)) {
+  return scatter_into(s, reduction_of(s, reduce, "add or multiply", true), self, dim, index, src);
+}
+
+/* wk_scatter() of one value. */
+WK_OP(scatter_value, "scatter.value scatter_.value scatter.value_reduce scatter_.value_reduce",
+      "scatter.value_out scatter.value_reduce_out", (TENSOR, self), (INT, dim), (TENSOR, index),
+      (SCALAR, value), (STRING, reduce, None)) {
+  reduction how = reduction_of(s, reduce, "add or multiply", true);
+  return scatter_into(s, how, self, dim, index, filled_like(s, index, value, self->dtype));
+}
+
+/* out[index[i][j]][j] += src[i][j], for dim 0. A GPU adds in no fixed order, unless
+ * WK_DETERMINISTIC is set. */
+WK_OP(scatter_add, "scatter_add scatter_add_", "scatter_add.out", (TENSOR, self), (INT, dim),
+      (TENSOR, index), (TENSOR, src)) {
+  return scatter_into(s, (reduction){WK_SCATTER_ADD}, self, dim, index, src);
+}
+
+/* wk_scatter_add() by "sum", "prod", "mean", "amax" or "amin". The mean of integers is rounded
+ * down. */
+WK_OP(scatter_reduce, "scatter_reduce.two scatter_reduce_.two", "scatter_reduce.two_out",
+      (TENSOR, self), (INT, dim), (TENSOR, index), (TENSOR, src), (STRING, reduce),
+      (BOOL, include_self, True)) {
+  reduction how = reduction_of(s, reduce, "sum, prod, mean, amax or amin", include_self);
+  return scatter_into(s, how, self, dim, index, src);
+}
+
+static wk_tensor *write_slices(wk_scope *s, reduction how, wk_tensor *self, int64_t dim,
+                               wk_tensor *index, wk_tensor *source) {
+  int d = wk_wrap_dim(s, dim, self->rank);
+  wk_shape shape = wk_picked_shape(s, self, d, index);
+  wk_dims sizes = wk_shape_dims(&shape);
+  wk_check_dtype(s, source, "source", self->dtype);
+  if (source->rank <= 1 && self->rank <= 1 && wk_numel(source) == 1)
+    source = wk_view(s, source, wk_unit_sizes(self->rank));
+  if (!wk_same_dims(wk_sizes(source), sizes)) {
+    bool miscounted = how.form == WK_SCATTER && wk_size(source, d) != wk_numel(index);
+    return wk_fail(s, miscounted ? WK_ERROR_INDEX : WK_ERROR_VALUE,
+                   "expected `source` to have sizes %s, got %s", wk_show(sizes).text,
+                   wk_show(wk_sizes(source)).text);
+  }
+  return reduce_along(s, how, self, d, wk_spread_indices(s, index, d, sizes), source,
+                      WK_ERROR_INDEX);
+}
+
+/* Writes slice i of `source` to slice index[i] along `dim`. */
+WK_OP(index_copy, "index_copy index_copy_", "index_copy.out", (TENSOR, self), (INT, dim),
+      (TENSOR, index), (TENSOR, source)) {
+  return write_slices(s, (reduction){WK_SCATTER}, self, dim, index, source);
+}
+
+/* Adds alpha times slice i of `source` to slice index[i] along `dim`. */
+WK_OP(index_add, "index_add index_add_", "index_add.out", (TENSOR, self), (INT, dim),
+      (TENSOR, index), (TENSOR, source), (SCALAR, alpha, 1)) {
+  if (!wk_scalar_equals(alpha, 1) && wk_check_fits(s, alpha, source->dtype))
+    source = wk_mul(s, source, wk_tensor_constant(s, alpha, source->dtype));
+  return write_slices(s, (reduction){WK_SCATTER_ADD}, self, dim, index, source);
+}
+
+/* wk_index_add() by "prod", "mean", "amax" or "amin". */
+WK_OP(index_reduce, "index_reduce index_reduce_", "index_reduce.out", (TENSOR, self), (INT, dim),
+      (TENSOR, index), (TENSOR, source), (STRING, reduce), (BOOL, include_self, True)) {
+  reduction how = reduction_of(s, reduce, "prod, mean, amax or amin", include_self);
+  return write_slices(s, how, self, dim, index, source);
+}
