@@ -49,7 +49,8 @@ public:
 
   // With a lazy conjugate or negative bit this is a copy, which deliver() writes back if need be.
   wk_tensor *on_device(const at::Tensor &x) {
-    return is_ours(x) ? resolved(s, x) : nullptr;
+    if (!is_ours(x)) return nullptr;
+    return x.is_sparse() ? entries_of(s, x) : resolved(s, x);
   }
 
   void convert(wk_kind kind, const c10::IValue &given, wk_value &value) {
@@ -145,13 +146,15 @@ class Adapter : public c10::OperatorKernel {
 public:
   Adapter(const wk_op *op, const c10::FunctionSchema &schema) : op_(op) {
     for (int i = 0; i < wk_op_argument_count(op); i++) {
-      wk_op_argument_default(op, i, &defaults_.at(i));
+      wk_op_argument_default(op, i, &defaults_.emplace_back());
       kinds_.at(i) = wk_op_argument_kind(op, i);
     }
     for (const c10::Argument &argument : schema.arguments()) {
       roles_.push_back(role_of(argument));
       names_a_device_ |= argument.name() == "device";
     }
+    const std::string_view function = wk_op_function(op);
+    raises_type_errors_ = function == "wk_normal" || function == "wk_normal_";
   }
 
   // False if this PyTorch has given the op an argument that the row does not know.
@@ -161,12 +164,45 @@ public:
 
   void operator()(const c10::OperatorHandle &handle, c10::DispatchKeySet /*keys*/,
                   torch::jit::Stack *stack) const {
-    if (run(stack)) return;
+    if (run(stack, /*may_decline=*/false)) return;
     constexpr auto kComposite = c10::DispatchKey::CompositeExplicitAutograd;
     if (handle.hasKernelForDispatchKey(kComposite))
       handle.callBoxedForDispatchKey(kComposite, *stack);
     else
       fall_back(handle, stack);
+  }
+
+protected:
+  // False, with the stack as it was, if the call is not for wick. `may_decline` extends that to
+  // arguments for which the row has no answer.
+  bool run(torch::jit::Stack *stack, bool may_decline) const {
+    Call call(names_a_device_);
+    Written written;
+    bind(call, torch::jit::last(*stack, roles_.size()), written);
+    if (call.is_foreign) return false;
+
+    std::array<wk_tensor *, WK_MAX_RESULTS> results{};
+    wk_scope_set_default_dtype(call.s, dtype_of(c10::get_default_dtype_as_scalartype()));
+    wk_scope_set_options(call.s, current_options());
+    wk_op_call(call.s, op_, call.values.data(),
+               wk_op_form(op_) == WK_FORM_OUT ? written.views.data() : nullptr, results.data());
+    if (may_decline && wk_scope_status(call.s) == WK_ERROR_UNSUPPORTED) return false;
+    TORCH_CHECK_TYPE(!raises_type_errors_ || wk_scope_status(call.s) != WK_ERROR_TYPE,
+                     "wick: ", wk_scope_message(call.s));
+    call.s.check();
+
+    torch::jit::drop(*stack, roles_.size());
+    for (int i = 0; i < wk_op_result_count(op_); i++) {
+      if (!written.tensors.empty())
+        stack->push_back(deliver(call, results.at(i), written.tensors[i], written.views.at(i)));
+      else if (wk_tensor_buffer(results.at(i)))
+        stack->emplace_back(to_tensor(results.at(i)));
+      else if (wk_tensor_is_sparse(results.at(i)))
+        stack->emplace_back(to_sparse_tensor(call.s, results.at(i)));
+      else
+        stack->emplace_back(to_scalar(wk_tensor_item(call.s, results.at(i))));
+    }
+    return true;
   }
 
 private:
@@ -186,7 +222,7 @@ private:
 
   void bind(Call &call, c10::ArrayRef<c10::IValue> given, Written &written) const {
     const bool in_place = wk_op_form(op_) == WK_FORM_IN_PLACE;
-    call.values = defaults_;
+    std::copy(defaults_.begin(), defaults_.end(), call.values.begin());
     for (size_t i = 0; i < given.size(); i++) {
       const int role = roles_[i];
       if (role == kOut || (in_place && i == 0))
@@ -204,6 +240,10 @@ private:
 
   static c10::IValue deliver(Call &call, wk_tensor *result, const at::Tensor &out,
                              wk_tensor *view) {
+    if (out.is_sparse()) {
+      set_entries(call.s, out, result);
+      return out;
+    }
     if (result == view && !out.is_conj() && !out.is_neg()) return out;
     const at::Tensor values = to_tensor(result);
     if (at::native::resize_output(out, values.sizes()) && values.is_non_overlapping_and_dense())
@@ -214,36 +254,23 @@ private:
     return out;
   }
 
-  bool run(torch::jit::Stack *stack) const {
-    Call call(names_a_device_);
-    Written written;
-    bind(call, torch::jit::last(*stack, roles_.size()), written);
-    if (call.is_foreign) return false;
-
-    std::array<wk_tensor *, WK_MAX_RESULTS> results{};
-    wk_scope_set_default_dtype(call.s, dtype_of(c10::get_default_dtype_as_scalartype()));
-    wk_scope_set_options(call.s, current_options());
-    wk_op_call(call.s, op_, call.values.data(),
-               wk_op_form(op_) == WK_FORM_OUT ? written.views.data() : nullptr, results.data());
-    call.s.check();
-
-    torch::jit::drop(*stack, roles_.size());
-    for (int i = 0; i < wk_op_result_count(op_); i++) {
-      if (!written.tensors.empty())
-        stack->push_back(deliver(call, results.at(i), written.tensors[i], written.views.at(i)));
-      else if (wk_tensor_buffer(results.at(i)))
-        stack->emplace_back(to_tensor(results.at(i)));
-      else
-        stack->emplace_back(to_scalar(wk_tensor_item(call.s, results.at(i))));
-    }
-    return true;
-  }
-
   const wk_op *op_;
   std::vector<int> roles_;
   std::array<wk_kind, WK_MAX_ARGUMENTS> kinds_{};
-  std::array<wk_value, WK_MAX_ARGUMENTS> defaults_{};
+  std::vector<wk_value> defaults_;
   bool names_a_device_ = false;
+  bool raises_type_errors_ = false; // for a bad dtype, where most of ATen raises RuntimeError
+};
+
+// A row may serve only some uses of sparse tensors, and the rest count as ops that wick lacks.
+class SparseAdapter : public Adapter {
+public:
+  using Adapter::Adapter;
+
+  void operator()(const c10::OperatorHandle &handle, c10::DispatchKeySet /*keys*/,
+                  torch::jit::Stack *stack) const {
+    if (!run(stack, /*may_decline=*/true)) fall_back_to(c10::DispatchKey::SparseCPU, handle, stack);
+  }
 };
 
 // A composite op gets its gradient from ATen's decomposition, and modes and transforms expect to
@@ -280,19 +307,28 @@ std::optional<c10::OperatorHandle> find_in_aten(std::string_view name) {
 
 // Views only change a tensor's description, which ATen does itself. The others are in plumbing.cpp,
 // because they must also serve dtypes and devices that wick does not have.
-bool is_left_to_others(std::string_view name, const c10::FunctionSchema &schema) {
-  const c10::AliasInfo *alias = schema.returns().at(0).alias_info();
-  return (alias && !alias->isWrite()) || name == "copy_" || name == "empty.memory_format" ||
-         name == "empty_strided";
+bool serves_dense(const wk_op *op, const c10::OperatorHandle &handle) {
+  const std::string_view name = wk_op_name(op);
+  const c10::AliasInfo *alias = handle.schema().returns().at(0).alias_info();
+  return (!alias || alias->isWrite()) && name != "copy_" && name != "empty.memory_format" &&
+         name != "empty_strided";
 }
 
-template <class Kernel> void register_rows(torch::Library &library, bool only_composites) {
+bool serves_composite(const wk_op *op, const c10::OperatorHandle &handle) {
+  return serves_dense(op, handle) &&
+         handle.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
+}
+
+// Copies may cross to any device, so ATen takes them apart into copies of indices and values.
+bool serves_sparse(const wk_op *op, const c10::OperatorHandle & /*handle*/) {
+  const std::string_view name = wk_op_name(op);
+  return wk_op_takes_sparse(op) && name != "copy_" && name != "_to_copy";
+}
+
+template <class Kernel> void register_rows(torch::Library &library, decltype(serves_dense) serves) {
   for (int i = 0; const wk_op *op = wk_op_at(i); i++) {
     const auto handle = find_in_aten(wk_op_name(op));
-    if (!handle || is_left_to_others(wk_op_name(op), handle->schema())) continue;
-    if (only_composites &&
-        !handle->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd))
-      continue;
+    if (!handle || !serves(op, *handle)) continue;
     auto kernel = std::make_unique<Kernel>(op, handle->schema());
     if (kernel->fits())
       library.impl(wk_op_name(op), torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));
@@ -302,11 +338,15 @@ template <class Kernel> void register_rows(torch::Library &library, bool only_co
 } // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  register_rows<Adapter>(library, false);
+  register_rows<Adapter>(library, serves_dense);
+}
+
+TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, library) {
+  register_rows<SparseAdapter>(library, serves_sparse);
 }
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  register_rows<CompositeAdapter>(library, true);
+  register_rows<CompositeAdapter>(library, serves_composite);
 }
 
 } // namespace wick

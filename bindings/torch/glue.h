@@ -13,6 +13,7 @@ namespace wick {
 
 constexpr auto kDevice = c10::DeviceType::PrivateUse1;
 constexpr auto kKey = c10::DispatchKey::PrivateUse1;
+constexpr auto kSparseKey = c10::DispatchKey::SparsePrivateUse1;
 
 // A frame of this thread's scope, for the length of one call from PyTorch.
 class Frame {
@@ -72,7 +73,14 @@ wk_tensor *stored(wk_scope *s, const at::Tensor &x, wk_dtype dtype);
 wk_tensor *resolved(wk_scope *s, const at::Tensor &x);
 void flip_lazy_bits(wk_scope *s, const at::Tensor &x, wk_tensor *elements);
 
+// sparse.cpp. The first gives a wick tensor's entries as they read. The second makes a tensor of
+// wick's entries, and the third gives them to one, which takes their sizes too.
+wk_tensor *entries_of(wk_scope *s, const at::Tensor &x);
+at::Tensor to_sparse_tensor(const Frame &s, wk_tensor *x);
+void set_entries(const Frame &s, const at::Tensor &to, wk_tensor *from);
+
 // fallback.cpp. Runs an op on PyTorch's CPU, as far as WICK_FALLBACK allows.
 void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack);
+void fall_back_to(c10::DispatchKey key, const c10::OperatorHandle &op, torch::jit::Stack *stack);
 
 } // namespace wick

@@ -20,7 +20,7 @@ namespace {
 c10::Device checked_device(std::optional<c10::Device> device, std::optional<c10::Layout> layout,
                            std::optional<bool> pin_memory) {
   TORCH_CHECK_NOT_IMPLEMENTED(layout.value_or(c10::kStrided) == c10::kStrided,
-                              "wick: only strided tensors are supported");
+                              "wick: only strided and sparse COO tensors are supported");
   TORCH_CHECK(!pin_memory.value_or(false), "Only dense CPU tensors can be pinned");
   return device.value_or(kDevice);
 }

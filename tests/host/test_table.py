@@ -57,6 +57,8 @@ def test_the_glue_registers_it(overload):
     is_atens = (alias and not alias.is_write) or overload.name == "copy_"
     name = f"aten::{overload.name}"
     assert is_atens or torch._C._dispatch_has_kernel_for_dispatch_key(name, "PrivateUse1")
+    if overload.takes_sparse and overload.name != "_to_copy":
+        assert torch._C._dispatch_has_kernel_for_dispatch_key(name, "SparsePrivateUse1")
 
 
 def test_names_are_unique_and_every_row_is_tested():
