@@ -21,7 +21,7 @@ macro(read_disguised file variable)
 endmacro()
 
 function(add_row macro name arguments)
-  string(REGEX MATCHALL "\\([A-Z]+, [a-z0-9_]+" arguments "${arguments}")
+  string(REGEX MATCHALL "\\([A-Z]+, [A-Za-z0-9_]+" arguments "${arguments}")
   foreach(argument IN LISTS arguments)
     string(REGEX MATCH "([A-Z]+), (.+)" unused "${argument}")
     string(APPEND parameters ", ${type_of_${CMAKE_MATCH_1}} ${CMAKE_MATCH_2}")

@@ -107,7 +107,9 @@ static void complete(wk_scope *s, const wk_row *row, wk_value *values, wk_device
     const wk_argument *argument = &row->arguments[i];
     if (argument->kind == WK_KIND_DTYPE && out) {
       if (!values[i].dtype) values[i].dtype = out->dtype;
-      wk_check_dtype(s, out, "out", values[i].dtype);
+      /* A norm taken in a complex dtype is real. */
+      if (out->dtype != wk_real_dtype(values[i].dtype))
+        wk_check_dtype(s, out, "out", values[i].dtype);
     }
     if (argument->kind == WK_KIND_TENSOR && argument->demand == WK_DEMAND_MEMORY &&
         values[i].tensor)
