@@ -2,6 +2,8 @@
  * waits. A GPU may report an index out of range only at the next wait. */
 #include "ops/sparse.h"
 
+#include "ops/groups.h"
+
 /* A vector with one element for each slice of `like`, shaped to broadcast to it. */
 static wk_tensor *for_each_slice(wk_scope *s, wk_tensor *vector, const wk_tensor *like) {
   wk_shape shape = {like->rank, {wk_numel(vector)}};
@@ -22,7 +24,7 @@ void wk_move_entries(wk_scope *s, wk_index_form form, wk_tensor *values, wk_tens
   for (int d = 1; d < values->rank; d++)
     strides[d] = dense->strides[indexing.count + d - 1];
   if (indexing.count == 0) { /* every entry lies at the only place */
-    indexing.indices[0] = wk_zeros(s, WK_NO_DIMS, WK_INT64, dense->device);
+    indexing.indices[0] = wk_zeros(s, WK_NO_DIMS, WK_INT64, values->device);
     indexing.axes[indexing.count++] = (wk_axis){.size = 1};
   }
   wk_prim_index(s, form, values, wk_restride(s, dense, dense->offset, wk_sizes(values), strides),
@@ -42,42 +44,15 @@ wk_tensor *wk_with_values(wk_scope *s, wk_tensor *x, wk_tensor *values) {
   return wk_tensor_from_coo(s, indices, values, wk_sizes(x), x->is_coalesced);
 }
 
-/* Negative unless 0 <= value < size. */
-static int margin(wk_scope *s, wk_terms *terms, int value, int64_t size) {
-  int last = wk_term(terms, wk_int(s, size - 1), WK_INT64);
-  int room = wk_apply(s, terms, WK_F_sub, WK_INT64, last, value, 0);
-  return wk_apply(s, terms, WK_F_minimum, WK_INT64, value, room, 0);
-}
-
-/* major * minor_size + minor, or -1 if either is out of range and so would pass for another. */
-static wk_tensor *join(wk_scope *s, wk_tensor *major, int64_t major_size, wk_tensor *minor,
-                       int64_t minor_size) {
-  wk_terms terms = {0};
-  int high = wk_term(&terms, major, WK_INT64);
-  int low = wk_term(&terms, minor, WK_INT64);
-  int none = wk_term(&terms, wk_int(s, -1), WK_INT64);
-  int radix = wk_term(&terms, wk_int(s, minor_size), WK_INT64);
-  int least = margin(s, &terms, high, major_size);
-  least = wk_apply(s, &terms, WK_F_minimum, WK_INT64, least, margin(s, &terms, low, minor_size), 0);
-  int is_inside = wk_apply(s, &terms, WK_F_gt, WK_INT64, least, none, 0);
-  int start = wk_apply(s, &terms, WK_F_mul, WK_INT64, high, radix, 0);
-  int place = wk_apply(s, &terms, WK_F_add, WK_INT64, start, low, 0);
-  wk_dtype dtype = major_size * minor_size <= INT32_MAX ? WK_INT32 : WK_INT64;
-  wk_tensor *out = wk_new(s, minor->device, dtype, wk_sizes(minor));
-  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_where, WK_INT64, is_inside, place, none));
-  return out;
-}
-
-/* Each entry's place in row-major order, as narrow as will do, or -1 if it is out of range. */
+/* Each entry's place in row-major order, in 32 bits if that will do. The indices are checked, or
+ * one out of range could pass for another. */
 static wk_tensor *places_of(wk_scope *s, wk_tensor *x) {
-  int rank = wk_sparse_rank(x);
-  if (rank == 0) return wk_zeros(s, WK_DIMS(wk_entry_count(x)), WK_INT32, x->device);
-  wk_tensor *places = wk_select(s, x->indices, 0, 0);
-  if (rank == 1) return join(s, wk_int(s, 0), 1, places, x->sizes[0]);
-  for (int d = 1; d < rank; d++)
-    places = join(s, places, wk_product((wk_dims){x->sizes, d}), wk_select(s, x->indices, 0, d),
-                  x->sizes[d]);
-  return places;
+  wk_dims sizes = {x->sizes, wk_sparse_rank(x)};
+  int64_t strides[WK_MAX_RANK];
+  wk_contiguous_strides(sizes, strides);
+  wk_tensor *places = wk_new(s, x->device, WK_INT64, WK_DIMS(wk_entry_count(x)));
+  wk_move_entries(s, WK_LOCATE, places, wk_positions(s, 0, sizes, strides), x->indices);
+  return wk_place_count(x) > INT32_MAX ? places : wk_cast(s, places, WK_INT32);
 }
 
 /* The indices that places in `x` stand for. */
@@ -112,22 +87,17 @@ static wk_tensor *copy_of(wk_scope *s, wk_tensor *x, wk_dtype dtype, wk_device *
 WK_OP(coalesce, "_coalesce", "", (SPARSE, self)) {
   if (self->is_coalesced || wk_entry_count(self) == 0)
     return copy_of(s, self, self->dtype, self->device, true);
-  int64_t n = wk_entry_count(self);
-  wk_pair sorted = wk_sort(s, places_of(s, self), true, 0, false);
-  wk_tensor *heads = wk_ones(s, WK_DIMS(n), WK_BOOL, self->device);
-  wk_ne_out(s, wk_narrowed(s, heads, 0, 1, n - 1), wk_narrowed(s, sorted.first, 0, 1, n - 1),
-            wk_narrowed(s, sorted.first, 0, 0, n - 1));
-  wk_tensor *places = wk_masked_select(s, sorted.first, heads);
-  if (wk_tensor_item(s, wk_select(s, places, 0, 0)).integer < 0)
-    return wk_fail(s, WK_ERROR_VALUE, "an index is out of bounds for a sparse tensor of sizes %s",
-                   wk_show(wk_sizes(self)).text);
-  wk_dtype wide = self->dtype == WK_BOOL ? WK_BOOL : wk_compute_dtype(self->dtype);
-  wk_tensor *sums = wk_zero_(s, new_values(s, self, wk_sparse_rank(self), wk_numel(places), wide));
-  wk_index_add_out(s, sums, sums, 0,
-                   wk_sub(s, wk_cumsum(s, heads, 0, WK_INT64), wk_int(s, 1), WK_ONE),
-                   wk_cast(s, wk_index_select(s, self->values, 0, sorted.second), wide), WK_ONE);
-  return wk_tensor_from_coo(s, indices_at(s, self, places), wk_cast(s, sums, self->dtype),
-                            wk_sizes(self), true);
+  int bits = wk_bit_count((uint64_t)wk_place_count(self) - 1);
+  wk_pair sorted = wk_prim_sort_bits(s, places_of(s, self), 0, bits);
+  wk_groups runs = wk_group_rows(s, wk_unsqueeze(s, sorted.first, 1), false, false);
+  wk_tensor *places = wk_index_select(s, sorted.first, 0, wk_group_firsts(s, &runs));
+
+  runs.order = sorted.second;
+  wk_shape shape = wk_shape_of(self->values);
+  wk_tensor *rows = wk_reshape(s, self->values, WK_DIMS(shape.sizes[0], -1));
+  shape.sizes[0] = runs.count;
+  wk_tensor *sums = wk_view(s, wk_group_sums(s, &runs, rows), wk_shape_dims(&shape));
+  return wk_tensor_from_coo(s, indices_at(s, self, places), sums, wk_sizes(self), true);
 }
 
 wk_tensor *wk_coalesced(wk_scope *s, wk_tensor *x) {

@@ -102,3 +102,52 @@ WK_OP(sparse_broadcast_to, "_sparse_broadcast_to", "", (SPARSE, self), (DIMS, si
   values = wk_view(s, values, (wk_dims){shape.sizes + 1, shape.rank - 1});
   return wk_tensor_from_coo(s, indices, values, size, self->is_coalesced && keeps_order);
 }
+
+/* Sorted by their index along `dim`, the entries that one of `wanted` picks are a range. */
+static wk_tensor *select_entries(wk_scope *s, wk_tensor *x, int dim, wk_tensor *wanted,
+                                 wk_dims sizes) {
+  wk_pair sorted = wk_sort(s, wk_select(s, x->indices, 0, dim), true, 0, false);
+  wk_tensor *starts = wk_searchsorted(s, sorted.first, wanted, false, false, NULL, NULL);
+  wk_tensor *ends = wk_searchsorted(s, sorted.first, wanted, false, true, NULL, NULL);
+  wk_tensor *counts = wk_sub(s, ends, starts, WK_ONE);
+  wk_tensor *pickers = wk_repeat_interleave_indices(s, counts, WK_NO_SCALAR);
+
+  /* The ranges lie end to end in the result, so each has moved by a distance of its own. */
+  wk_tensor *distances = wk_sub(s, ends, wk_cumsum(s, counts, 0, WK_INT64), WK_ONE);
+  wk_tensor *ranks =
+      wk_arange(s, wk_scalar_int(0), wk_scalar_int(wk_numel(pickers)), WK_ONE, WK_INT64, x->device);
+  ranks = wk_add(s, ranks, wk_index_select(s, distances, 0, pickers), WK_ONE);
+  wk_tensor *entries = wk_index_select(s, sorted.second, 0, ranks);
+
+  wk_tensor *indices = wk_index_select(s, x->indices, 1, entries);
+  wk_copy_(s, wk_select(s, indices, 0, dim), pickers, false);
+  return wk_tensor_from_coo(s, indices, wk_index_select(s, x->values, 0, entries), sizes, false);
+}
+
+/* Indices from -size on, counted from the front. */
+static wk_tensor *wrapped(wk_scope *s, wk_tensor *index, int64_t size) {
+  wk_tensor *places = wk_new(s, index->device, WK_INT64, wk_sizes(index));
+  wk_indexing indexing = {
+      1, {index}, {{.size = size, .stride = 1}}, .wraps = true, .fault = WK_ERROR_INDEX};
+  wk_prim_index(s, WK_LOCATE, places, wk_positions(s, 0, wk_sizes(index), (int64_t[]){0}),
+                &indexing);
+  return places;
+}
+
+/* `index` is a dense vector of int64. Along a sparse dimension this waits, and a negative index
+ * counts from the end. */
+WK_SPARSE(index_select, (TENSOR, self), (INT, dim), (TENSOR, index)) {
+  if (!wk_check_layout(s, index, "index", false)) return wk_poison;
+  if (self->rank == 0) return wk_fail(s, WK_ERROR_INDEX, "cannot be applied to a 0-dim tensor");
+  if (index->rank != 1 || index->dtype != WK_INT64)
+    return wk_fail(s, WK_ERROR_INDEX, "`index` must be a vector of int64, got sizes %s of %s",
+                   wk_show(wk_sizes(index)).text, wk_dtype_name(index->dtype));
+  int d = wk_wrap_dim(s, dim, self->rank);
+  wk_shape shape = wk_shape_of(self);
+  shape.sizes[d] = wk_numel(index);
+  if (d < wk_sparse_rank(self))
+    return select_entries(s, self, d, wrapped(s, index, self->sizes[d]), wk_shape_dims(&shape));
+  wk_tensor *values = wk_index_select(s, self->values, d - wk_sparse_rank(self) + 1, index);
+  return wk_tensor_from_coo(s, wk_prim_clone(s, self->indices, WK_INT64), values,
+                            wk_shape_dims(&shape), self->is_coalesced);
+}

@@ -3,7 +3,7 @@
 #include "ops/sparse.h"
 
 /* How many products are held at once: enough to hide a launch, and few enough to stay in cache. */
-enum { PRODUCTS_AT_ONCE = 1 << 22 };
+enum { PRODUCTS_ON_HOST = 1 << 18, PRODUCTS_ON_GPU = 1 << 22 };
 
 /* The indices of the batch, if there is one, and of the matrices' rows or columns. */
 static wk_tensor *line_indices(wk_scope *s, wk_tensor *x, bool of_columns) {
@@ -22,13 +22,15 @@ static void accumulate(wk_scope *s, wk_tensor *total, wk_tensor *x, bool is_tran
     scales = wk_mul(s, scales, wk_tensor_constant(s, alpha, total->dtype));
   scales = wk_unsqueeze(s, scales, 1);
   int64_t width = wk_size(dense, -1);
-  int64_t most = wk_ceil_div(PRODUCTS_AT_ONCE, wk_greater(width, 1));
+  int64_t most =
+      wk_ceil_div(x->device->is_host ? PRODUCTS_ON_HOST : PRODUCTS_ON_GPU, wk_greater(width, 1));
   for (int64_t start = 0; start < wk_entry_count(x) && wk_ok(s); start += most) {
     wk_frame frame = wk_frame_open(s);
     int64_t count = wk_lesser(most, wk_entry_count(x) - start);
     wk_tensor *rows = wk_new(s, x->device, dense->dtype, WK_DIMS(count, width));
     wk_move_entries(s, WK_GATHER, rows, dense, wk_narrowed(s, read, 1, start, count));
-    rows = wk_mul(s, rows, wk_narrowed(s, scales, 0, start, count));
+    rows = wk_cast(s, rows, total->dtype);
+    wk_mul_out(s, rows, rows, wk_narrowed(s, scales, 0, start, count));
     wk_move_entries(s, WK_SCATTER_ADD, rows, total, wk_narrowed(s, written, 1, start, count));
     wk_frame_close(s, frame, NULL);
   }
