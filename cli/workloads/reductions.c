@@ -11,13 +11,34 @@ WORKLOAD(selecting) {
 }
 
 WORKLOAD(weighing) {
-  return wk_log_softmax(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 9), 1, false);
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 9);
+  return (n[2] ? wk_log_softmax : wk_softmax)(s, x, 1, false);
 }
 
 WORKLOAD(normalizing) {
   wk_tensor *weight = numbers(s, device, dtype, WK_DIMS(n[1]), 3);
   wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 9);
   return wk_native_layer_norm(s, x, WK_DIMS(n[1]), weight, weight, 1e-5).first;
+}
+
+WORKLOAD(measuring) {
+  return wk_linalg_vector_norm(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3),
+                               wk_scalar_int(2), WK_DIMS(1), false, WK_DTYPE_NONE);
+}
+
+WORKLOAD(spreading) {
+  return wk_var(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3), WK_DIMS(1), ONE, false);
+}
+
+WORKLOAD(scaling) {
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 9);
+  return wk_rms_norm(s, x, WK_DIMS(n[1]), NULL, WK_NO_SCALAR);
+}
+
+WORKLOAD(batching) {
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1], n[2]), 9);
+  wk_tensor *each = numbers(s, device, WK_FLOAT32, WK_DIMS(n[1]), 3);
+  return wk_batch_norm(s, x, each, NULL, each, each, false, 0, 0.5, false);
 }
 
 /* Of n[0] channels, which come last. With n[1] it is the average. */
@@ -30,13 +51,28 @@ WORKLOAD(pooling) {
 }
 
 const workload reductions_workloads[] = {
-    ROW(reduce, summing, FLOAT32, 20, 5, 1),     ROW(reduce, summing, INT16, 11, 100, 1),
-    ROW(reduce, summing, FLOAT32, 1, 9001, 1),   ROW(reduce, summing, FLOAT16, 2, 2048, 1),
-    ROW(reduce, summing, COMPLEX64, 100, 40, 0), ROW(reduce, summing, COMPLEX128, 3, 50, 1),
-    ROW(select, selecting, BFLOAT16, 9, 70, 1),  ROW(select, selecting, INT64, 1, 9000, 1),
-    ROW(select, selecting, FLOAT32, 70, 33, 0),  ROW(softmax, weighing, FLOAT32, 9, 37),
-    ROW(softmax, weighing, BFLOAT16, 2, 1032),   ROW(norm, normalizing, FLOAT16, 9, 40),
-    ROW(norm, normalizing, FLOAT32, 2, 1027),    ROW(pool, pooling, BFLOAT16, 16, 0),
-    ROW(pool, pooling, BFLOAT16, 8, 1),          ROW(pool, pooling, FLOAT32, 3, 0),
-    ROW(pool, pooling, FLOAT32, 3, 1),           {NULL},
+    ROW(reduce, summing, FLOAT32, 20, 5, 1),
+    ROW(reduce, summing, INT16, 11, 100, 1),
+    ROW(reduce, summing, FLOAT32, 1, 9001, 1),
+    ROW(reduce, summing, FLOAT16, 2, 2048, 1),
+    ROW(reduce, summing, COMPLEX64, 100, 40, 0),
+    ROW(reduce, summing, COMPLEX128, 3, 50, 1),
+    ROW(reduce, measuring, BFLOAT16, 3, 264),
+    ROW(reduce, spreading, FLOAT32, 3, 50),
+    ROW(select, selecting, BFLOAT16, 9, 70, 1),
+    ROW(select, selecting, INT64, 1, 9000, 1),
+    ROW(select, selecting, FLOAT32, 70, 33, 0),
+    ROW(softmax, weighing, FLOAT32, 9, 37, 0),
+    ROW(softmax, weighing, BFLOAT16, 2, 1032, 1),
+    ROW(softmax, weighing, FLOAT32, 1, 2051, 1),
+    ROW(norm, normalizing, FLOAT16, 9, 40),
+    ROW(norm, normalizing, FLOAT32, 2, 2051),
+    ROW(norm, scaling, BFLOAT16, 3, 768),
+    ROW(norm, batching, BFLOAT16, 7, 16, 1),
+    ROW(norm, batching, FLOAT32, 5, 3, 8),
+    ROW(pool, pooling, BFLOAT16, 16, 0),
+    ROW(pool, pooling, BFLOAT16, 8, 1),
+    ROW(pool, pooling, FLOAT32, 3, 0),
+    ROW(pool, pooling, FLOAT32, 3, 1),
+    {NULL},
 };

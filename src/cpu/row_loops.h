@@ -1,22 +1,36 @@
-/* The inner loops of softmax and normalization. */
+/* The inner loops of sums, softmax and normalization, on contiguous floats as they are stored. */
 #pragma once
 
 #include "cpu/isa.h"
+#include "prim/reduce.h"
 #include "prim/rows.h"
 
-/* The first three go in, and the statistics come out. Weight and bias are tiles or NULL. */
+/* out = (in - mean) * scale + bias, with arrays of the compute type. */
+typedef struct wk_affine {
+  const char *mean, *scale, *bias;
+} wk_affine;
+
+/* The weight and the bias are arrays of the compute type. The statistics come out. */
 typedef struct wk_norm_row {
   const void *weight, *bias;
+  bool centers;
   wk_bits epsilon;
   wk_bits mean, scale;
 } wk_norm_row;
 
 typedef struct wk_row_loops_of {
-  void (*softmax)(void *row, int64_t length, wk_softmax_form form);
-  void (*norm)(void *row, int64_t length, wk_norm_row *norm);
+  /* The sum of the measures. Only a deviation reads `center`. */
+  wk_bits (*sum)(const void *in, int64_t length, wk_measure measure, wk_bits center);
+
+  /* `scratch` holds a row of the compute type. */
+  void (*softmax)(void *out, const void *in, int64_t length, wk_softmax_form form, void *scratch);
+  void (*norm)(void *out, const void *in, int64_t length, wk_norm_row *norm);
+
+  /* `runs` runs of `run` elements, each with the next entries of the arrays. */
+  void (*affine)(void *out, const void *in, int64_t runs, int64_t run, wk_affine by);
 } wk_row_loops_of;
 
-/* By compute type, for the floats. */
+/* By dtype, and NULL for all but the floats. */
 typedef struct wk_row_loops {
   const wk_row_loops_of *of[WK_DTYPE_COUNT];
 } wk_row_loops;

@@ -1,64 +1,97 @@
-/* Softmax and normalization: each row is read into work space, transformed, and written. */
+/* Softmax and normalization. */
 #include "cpu/cpu.h"
 #include "cpu/row_loops.h"
 
-static int64_t row_bytes(const wk_rows *rows) {
-  return rows->length * wk_width(wk_compute_dtype(rows->in.dtype));
+static const wk_row_loops_of *loops_for(const wk_rows *rows) {
+  return WK_LOOPS(wk_row_loops)->of[rows->in.dtype];
 }
 
-static void read_row(const wk_rows *rows, int64_t row, void *to) {
-  wk_cpu_simd->stored[rows->in.dtype]->load(to, wk_address(rows->in, row * rows->length), 1,
-                                            rows->length);
-}
-
-static void write_row(const wk_rows *rows, int64_t row, const void *from) {
-  wk_cpu_simd->stored[rows->out.dtype]->store(wk_address(rows->out, row * rows->length), 1, from,
-                                              rows->length);
+static int64_t compute_width(const wk_rows *rows) {
+  return wk_width(wk_compute_dtype(rows->in.dtype));
 }
 
 static void run_softmax(const void *context, int64_t begin, int64_t end, char *scratch) {
   const wk_softmax_command *softmax = context;
   const wk_rows *rows = &softmax->rows;
-  for (int64_t row = begin; row < end; row++) {
-    read_row(rows, row, scratch);
-    WK_LOOPS(wk_row_loops)
-        ->of[wk_compute_dtype(rows->in.dtype)]
-        ->softmax(scratch, rows->length, softmax->form);
-    write_row(rows, row, scratch);
-  }
+  for (int64_t at = begin * rows->length; at < end * rows->length; at += rows->length)
+    loops_for(rows)->softmax(wk_address(rows->out, at), wk_address(rows->in, at), rows->length,
+                             softmax->form, scratch);
 }
 
 void wk_cpu_softmax(wk_scope *s, const wk_softmax_command *command) {
   const wk_rows *rows = &command->rows;
-  wk_cpu_run(s, (wk_job){run_softmax, command, rows->count, 4 * rows->length, row_bytes(rows)});
+  wk_cpu_run(s, (wk_job){run_softmax, command, rows->count, 4 * rows->length,
+                         rows->length * compute_width(rows)});
 }
 
-static const void *read_parameter(wk_operand parameter, int64_t length, void *to) {
-  if (!parameter.buffer) return NULL;
-  wk_cpu_simd->stored[parameter.dtype]->load(to, wk_address(parameter, 0), 1, length);
+/* A norm's parameters as arrays of the compute type, side by side in work space. */
+enum { WEIGHT, BIAS, MEAN, VARIANCE, PARAMETER_COUNT };
+
+static int64_t channels_of(const wk_norm_command *norm) {
+  return norm->rows.length / norm->run;
+}
+
+static int64_t parameter_bytes(const wk_norm_command *norm) {
+  return wk_round_up(channels_of(norm) * compute_width(&norm->rows), 64);
+}
+
+static char *read_parameter(const wk_norm_command *norm, int which, char *scratch) {
+  const wk_operand parameters[] = {norm->weight, norm->bias, norm->mean, norm->spread};
+  wk_operand parameter = parameters[which];
+  wk_dtype compute = wk_compute_dtype(norm->rows.in.dtype);
+  wk_bits neutral = wk_bits_of(wk_scalar_float(which == WEIGHT ? 1 : -0.0), compute);
+  char *to = scratch + which * parameter_bytes(norm);
+  if (parameter.buffer)
+    wk_cpu_read(to, compute, wk_address(parameter, 0), parameter.dtype, 1, channels_of(norm));
+  else
+    wk_cpu_read(to, compute, (const char *)&neutral, compute, 0, channels_of(norm));
   return to;
 }
 
 static void run_norm(const void *context, int64_t begin, int64_t end, char *scratch) {
   const wk_norm_command *norm = context;
   const wk_rows *rows = &norm->rows;
-  wk_norm_row each = {
-      .weight = read_parameter(norm->weight, rows->length, scratch + row_bytes(rows)),
-      .bias = read_parameter(norm->bias, rows->length, scratch + 2 * row_bytes(rows)),
-      .epsilon = norm->epsilon,
-  };
+  wk_norm_row each = {read_parameter(norm, WEIGHT, scratch), read_parameter(norm, BIAS, scratch),
+                      norm->form == WK_NORM_LAYER, norm->epsilon};
+  const wk_stored_loops *statistics = wk_cpu_simd->stored[norm->parameter_dtype];
   for (int64_t row = begin; row < end; row++) {
-    read_row(rows, row, scratch);
-    WK_LOOPS(wk_row_loops)
-        ->of[wk_compute_dtype(rows->in.dtype)]
-        ->norm(scratch, rows->length, &each);
-    write_row(rows, row, scratch);
-    wk_cpu_simd->stored[norm->mean.dtype]->store(wk_address(norm->mean, row), 1, &each.mean, 1);
-    wk_cpu_simd->stored[norm->scale.dtype]->store(wk_address(norm->scale, row), 1, &each.scale, 1);
+    int64_t at = row * rows->length;
+    loops_for(rows)->norm(wk_address(rows->out, at), wk_address(rows->in, at), rows->length, &each);
+    if (!norm->mean.buffer) continue;
+    statistics->store(wk_address(norm->mean, row), 1, &each.mean, 1);
+    statistics->store(wk_address(norm->spread, row), 1, &each.scale, 1);
+  }
+}
+
+/* An item is one channel's run in one row. */
+static void run_channels(const void *context, int64_t begin, int64_t end, char *scratch) {
+  const wk_norm_command *norm = context;
+  const wk_rows *rows = &norm->rows;
+  wk_dtype compute = wk_compute_dtype(rows->in.dtype);
+  int64_t channels = channels_of(norm);
+  const char *mean = read_parameter(norm, MEAN, scratch);
+  const char *bias = read_parameter(norm, BIAS, scratch);
+  char *scale = read_parameter(norm, VARIANCE, scratch);
+  wk_cpu_combine_scalar(WK_F_add, compute, scale, norm->epsilon, channels);
+  wk_cpu_combine(WK_F_rsqrt, compute, scale, scale, scale, channels);
+  wk_cpu_combine(WK_F_mul, compute, scale, scale, read_parameter(norm, WEIGHT, scratch), channels);
+
+  for (int64_t channel = begin % channels; begin < end; channel = 0) {
+    int64_t runs = wk_lesser(channels - channel, end - begin);
+    int64_t skipped = channel * wk_width(compute);
+    loops_for(rows)->affine(wk_address(rows->out, begin * norm->run),
+                            wk_address(rows->in, begin * norm->run), runs, norm->run,
+                            (wk_affine){mean + skipped, scale + skipped, bias + skipped});
+    begin += runs;
   }
 }
 
 void wk_cpu_norm(wk_scope *s, const wk_norm_command *command) {
   const wk_rows *rows = &command->rows;
-  wk_cpu_run(s, (wk_job){run_norm, command, rows->count, 2 * rows->length, 3 * row_bytes(rows)});
+  int64_t each_bytes = parameter_bytes(command);
+  if (command->form == WK_NORM_CHANNELS)
+    wk_cpu_run(s, (wk_job){run_channels, command, rows->count * channels_of(command), command->run,
+                           PARAMETER_COUNT * each_bytes});
+  else
+    wk_cpu_run(s, (wk_job){run_norm, command, rows->count, 2 * rows->length, 2 * each_bytes});
 }

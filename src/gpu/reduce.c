@@ -6,6 +6,7 @@
 
 /* A thread's share of a chunk. Less is not worth a second launch; more loses accuracy in sums. */
 enum { FEWEST_STEPS = 32, MOST_STEPS = 1024 };
+enum { SMALL_TEAM = 32 };
 
 typedef struct plan {
   int team, width;
@@ -17,7 +18,10 @@ static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool ma
   plan p = {1, 1, 0, 0};
   /* Neighbouring threads should read neighbouring memory: along a run, or across runs. */
   bool across = loop->sizes[0] >= 32 && loop->strides[WK_REDUCE_IN][0] < reduce->step;
-  if (!across && reduce->length > 16) p.team = reduce->length < 1024 ? 32 : WK_THREADS;
+  /* A small team needs no barrier, so it is better whenever there are runs enough. */
+  bool are_many = wk_loop_numel(loop) * SMALL_TEAM >= wk_gpu_capacity(gpu) / 2;
+  if (!across && reduce->length > 16)
+    p.team = reduce->length < 1024 || are_many ? SMALL_TEAM : WK_THREADS;
 
   if (may_pack && p.team > 1 && reduce->step == 1) {
     int64_t multiples = loop->operands[WK_REDUCE_IN].offset | reduce->length;
@@ -33,6 +37,11 @@ static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool ma
   return p;
 }
 
+static wk_define measure_of(const wk_reduce_command *reduce) {
+  if (reduce->measure == WK_MEASURE_VALUE) return (wk_define){"MEASURE", "a", 0};
+  return WK_FORMULA_OF("MEASURE", wk_measure_formula(reduce->measure), reduce->fold.dtype);
+}
+
 static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, plan p, bool selects,
                    const wk_buffer *carried) {
   const wk_operand *operands = reduce->loop.operands;
@@ -43,13 +52,16 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
                          .length = reduce->length,
                          .step = reduce->step,
                          .chunk = p.chunk,
-                         .divisor = reduce->divisor};
+                         .divisor = reduce->divisor,
+                         .takes_root = reduce->takes_root};
   wk_variant variant = {&wk_text_reduce,
                         {&wk_text_reduce_args, &wk_text_chunks},
                         {WK_NUMBER_OF("TEAM", p.team)},
                         .dtype = fold.dtype,
                         .threads = WK_THREADS};
-  wk_launch launch = WK_LAUNCH(args, in.buffer, out.buffer);
+  bool is_centered = reduce->measure == WK_MEASURE_DEVIATION;
+  wk_launch launch = WK_LAUNCH(args, in.buffer, out.buffer,
+                               is_centered ? operands[WK_REDUCE_CENTERS].buffer : NULL);
   if (selects) {
     variant.kernel = &wk_text_select;
     variant.dtype = in.dtype;
@@ -61,6 +73,8 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
     variant.defines[2] = WK_NUMBER_OF("WIDTH", p.width);
     variant.defines[3] = WK_TAG_OF("IN", in.dtype);
     variant.defines[4] = WK_TAG_OF("OUT", out.dtype);
+    variant.defines[5] = measure_of(reduce);
+    variant.defines[6] = WK_NUMBER_OF("CENTERED", is_centered);
   }
   wk_gpu_launch_loop(s, gpu, &variant, launch, &reduce->loop, WK_THREADS / p.team, p.chunk_count);
 }
@@ -79,6 +93,7 @@ static void run(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, bool 
 
   wk_reduce_command stage = *reduce;
   stage.divisor = 0;
+  stage.takes_root = false;
   wk_loop_set_dense(&stage.loop, WK_REDUCE_OUT, values, p.chunk_count);
   if (selects) wk_loop_set_dense(&stage.loop, WK_REDUCE_PLACES, places, p.chunk_count);
   launch(s, gpu, &stage, p, selects, carried);
@@ -86,6 +101,7 @@ static void run(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, bool 
   stage = *reduce;
   stage.length = p.chunk_count;
   stage.step = 1;
+  stage.measure = WK_MEASURE_VALUE;
   wk_loop_set_dense(&stage.loop, WK_REDUCE_IN, values, p.chunk_count);
   run(s, gpu, &stage, selects, places.buffer);
   wk_buffer_release(values.buffer);

@@ -3,48 +3,105 @@
 
 #include "gpu/kernels/rows_args.h"
 
+/* What a thread holds of a row: enough loads to hide their wait, in few enough registers. */
+enum { MOST_ELEMENTS = 32, MOST_PACKS = 8, FEWEST_PACKS = 4 };
+
+/* Small groups spread a few short rows over more processors. */
+enum { SMALLEST_TEAM = 8, SMALLEST_GROUP = 128 };
+
+enum { SLABS = 4 };
+
 static wk_rows_args rows_args(const wk_rows *rows) {
   return (wk_rows_args){rows->out.offset, rows->in.offset, rows->count, rows->length};
 }
 
-static int team_for(const wk_rows *rows) {
-  return rows->length < 1024 ? 32 : WK_THREADS;
+/* `multiples` has the bits of whatever else must be a multiple of a pack. */
+static int pack_width(const wk_rows *rows, int64_t multiples) {
+  return wk_pack_width(rows->in.dtype,
+                       WK_DIMS(rows->in.offset, rows->out.offset, rows->length, multiples));
 }
 
-static wk_variant team_variant(const wk_text *kernel, const wk_rows *rows) {
-  int width =
-      wk_pack_width(rows->in.dtype, WK_DIMS(rows->in.offset, rows->out.offset, rows->length));
-  return (wk_variant){
-      kernel,
-      {&wk_text_rows_args},
-      .defines = {WK_NUMBER_OF("TEAM", team_for(rows)), WK_NUMBER_OF("WIDTH", width)},
-      .dtype = rows->in.dtype,
-      .threads = WK_THREADS};
+/* Gives each row the smallest team that can hold it. `variant` has its kernel and two defines. */
+static void launch_teams(wk_scope *s, wk_gpu *gpu, wk_variant variant, wk_launch launch,
+                         const wk_rows *rows, int width) {
+  int64_t needed = rows->length / width;
+  bool is_long = needed > (int64_t)WK_THREADS * FEWEST_PACKS;
+  int64_t packs = is_long ? wk_lesser(MOST_ELEMENTS / width, MOST_PACKS) : FEWEST_PACKS;
+  int64_t team = wk_ceil_power(wk_ceil_div(needed, packs));
+  team = wk_lesser(wk_greater(team, SMALLEST_TEAM), WK_THREADS);
+
+  variant.parts[0] = &wk_text_rows_args;
+  variant.parts[1] = &wk_text_row_shares;
+  variant.defines[2] = WK_NUMBER_OF("TEAM", team);
+  variant.defines[3] = WK_NUMBER_OF("PACKS", packs);
+  variant.defines[4] = WK_NUMBER_OF("WIDTH", width);
+  variant.defines[5] = WK_NUMBER_OF("FITS", needed <= team * packs);
+  variant.dtype = rows->in.dtype;
+  variant.threads = (int32_t)wk_greater(team, SMALLEST_GROUP);
+  wk_gpu_launch(s, gpu, &variant, launch, wk_ceil_div(rows->count, variant.threads / team));
 }
 
 void wk_gpu_softmax(wk_scope *s, wk_gpu *gpu, const wk_softmax_command *command) {
   const wk_rows *rows = &command->rows;
-  wk_variant variant = team_variant(&wk_text_softmax, rows);
-  wk_softmax_args args = {rows_args(rows), command->form == WK_SOFTMAX_LOG,
-                          command->form == WK_SOFTMAX_SAFE};
-  wk_gpu_launch(s, gpu, &variant, WK_LAUNCH(args, rows->in.buffer, rows->out.buffer),
-                wk_ceil_div(rows->count, WK_THREADS / team_for(rows)));
+  wk_variant variant = {&wk_text_softmax,
+                        .defines = {WK_NUMBER_OF("LOGARITHM", command->form == WK_SOFTMAX_LOG),
+                                    WK_NUMBER_OF("SAFE", command->form == WK_SOFTMAX_SAFE)}};
+  wk_rows_args args = rows_args(rows);
+  launch_teams(s, gpu, variant, WK_LAUNCH(args, rows->in.buffer, rows->out.buffer), rows,
+               pack_width(rows, 0));
+}
+
+static int64_t offset_of(wk_operand parameter) {
+  return parameter.buffer ? parameter.offset : -1;
+}
+
+static void norm_channels(wk_scope *s, wk_gpu *gpu, const wk_norm_command *command,
+                          wk_launch launch) {
+  const wk_rows *rows = &command->rows;
+  int64_t run = command->run;
+  int64_t offsets =
+      command->weight.offset | command->bias.offset | command->mean.offset | command->spread.offset;
+  int width = pack_width(rows, run > 1 ? run : offsets);
+  wk_norm_channels_args args = {.norm = *(const wk_norm_args *)launch.args,
+                                .slab_rows = wk_ceil_div(rows->count, SLABS)};
+  launch.args = &args;
+  launch.args_bytes = sizeof args;
+
+  wk_loop loop = {.rank = 3,
+                  .count = 3,
+                  .sizes = {run, rows->length / run, args.slab_rows},
+                  .strides = {{1, run, rows->length}, {0, 1, 0}, {0, 0, 1}}};
+  if (run == 1)
+    loop = (wk_loop){.rank = 2,
+                     .count = 3,
+                     .sizes = {rows->length, args.slab_rows},
+                     .strides = {{1, rows->length}, {1, 0}, {0, 1}}};
+  wk_loop_pack(&loop, width);
+  wk_variant variant = {&wk_text_norm_channels,
+                        {&wk_text_rows_args},
+                        {WK_TAG_OF("P", command->parameter_dtype), WK_NUMBER_OF("WIDTH", width),
+                         WK_NUMBER_OF("CHANNELS", run > 1 ? 1 : width),
+                         WK_NUMBER_OF("SLABS", SLABS)},
+                        .dtype = rows->in.dtype,
+                        .threads = WK_THREADS};
+  wk_gpu_launch_loop(s, gpu, &variant, launch, &loop, WK_THREADS, 1);
 }
 
 void wk_gpu_norm(wk_scope *s, wk_gpu *gpu, const wk_norm_command *command) {
   const wk_rows *rows = &command->rows;
-  wk_variant variant = team_variant(&wk_text_norm, rows);
-  variant.defines[2] = WK_TAG_OF("P", command->mean.dtype);
-  wk_norm_args args = {
-      .rows = rows_args(rows),
-      .epsilon = command->epsilon,
-      .weight = command->weight.buffer ? command->weight.offset : -1,
-      .bias = command->bias.buffer ? command->bias.offset : -1,
-      .mean = command->mean.offset,
-      .scale = command->scale.offset,
-  };
-  wk_gpu_launch(s, gpu, &variant,
-                WK_LAUNCH(args, rows->in.buffer, rows->out.buffer, command->weight.buffer,
-                          command->bias.buffer, command->mean.buffer, command->scale.buffer),
-                wk_ceil_div(rows->count, WK_THREADS / team_for(rows)));
+  wk_norm_args args = {rows_args(rows),
+                       command->epsilon,
+                       {offset_of(command->weight), offset_of(command->bias),
+                        offset_of(command->mean), offset_of(command->spread)}};
+  wk_launch launch = WK_LAUNCH(args, rows->in.buffer, rows->out.buffer, command->weight.buffer,
+                               command->bias.buffer, command->mean.buffer, command->spread.buffer);
+  if (command->form == WK_NORM_CHANNELS) {
+    norm_channels(s, gpu, command, launch);
+    return;
+  }
+  wk_variant variant = {&wk_text_norm,
+                        .defines = {WK_TAG_OF("P", command->parameter_dtype),
+                                    WK_NUMBER_OF("CENTERS", command->form == WK_NORM_LAYER)}};
+  launch_teams(s, gpu, variant, launch, rows,
+               pack_width(rows, command->weight.offset | command->bias.offset));
 }

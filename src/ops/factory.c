@@ -58,7 +58,44 @@ static int64_t range_length(wk_scope *s, wk_scalar start, wk_scalar end, wk_scal
   return (int64_t)(distance / stride + (distance % stride != 0));
 }
 
-/* start, start + step, ... up to `end`, which is left out. Integer bounds are computed exactly. */
+/* start + place * step at each place of `out`, computed in `dtype`. */
+static int progression(wk_scope *s, wk_terms *terms, const wk_tensor *out, wk_scalar start,
+                       wk_scalar step, wk_dtype dtype) {
+  int value = wk_term(terms, wk_positions(s, 0, wk_sizes(out), (int64_t[]){1}), dtype);
+  if (!wk_scalar_equals(step, 1))
+    value = wk_apply(s, terms, WK_F_mul, dtype, value,
+                     wk_term(terms, wk_tensor_number(s, step), dtype), 0);
+  if (!wk_scalar_equals(start, 0))
+    value = wk_apply(s, terms, WK_F_add, dtype, value,
+                     wk_term(terms, wk_tensor_number(s, start), dtype), 0);
+  return value;
+}
+
+/* The same in 61-bit fixed point, which every device has, and rounded to float32 only then. It is
+ * anchored at the value nearest zero, so that the small values keep their digits too. */
+static int fixed_point_progression(wk_scope *s, wk_terms *terms, const wk_tensor *out, double start,
+                                   double step) {
+  double last = (double)wk_greater(wk_numel(out) - 1, 0);
+  if (last == 0) step = 0;
+  double nearest = fmin(fmax(rint(-start / step), 0), last);
+  double distance = nearest * step;
+  int exponent = 0;
+  frexp(fmax(fabs(start), fabs(start + last * step)), &exponent);
+  exponent -= 61;
+
+  int64_t stride = llrint(ldexp(step, -exponent));
+  int64_t origin = llrint(ldexp(start + distance, -exponent)) - (int64_t)nearest * stride;
+  int value = progression(s, terms, out, wk_scalar_int(origin), wk_scalar_int(stride), WK_INT64);
+  /* The unit itself may be too small for float32. */
+  const int halves[] = {exponent / 2, exponent - exponent / 2};
+  for (int i = 0; i < WK_COUNT(halves); i++)
+    value = wk_apply(s, terms, WK_F_mul, WK_FLOAT32, value,
+                     wk_term(terms, wk_float(s, ldexp(1, halves[i])), WK_FLOAT32), 0);
+  return value;
+}
+
+/* start, start + step, ... up to `end`, which is left out. Integer bounds are computed exactly, and
+ * no error builds up in the others. */
 WK_OP(arange, "arange arange.start arange.start_step", "arange.out arange.start_out",
       (SCALAR, start, 0), (SCALAR, end), (SCALAR, step, 1), (DTYPE, dtype, None),
       (DEVICE, device, None)) {
@@ -69,13 +106,17 @@ WK_OP(arange, "arange arange.start arange.start_step", "arange.out arange.start_
   if (start.imag != 0 || end.imag != 0 || step.imag != 0)
     return wk_fail(s, WK_ERROR_UNSUPPORTED, "the bounds and the step must be real");
   wk_tensor *out = wk_new(s, device, dtype, WK_DIMS(range_length(s, start, end, step, exact)));
+  if (!wk_ok(s)) return wk_poison;
 
-  wk_dtype compute = whole_steps || wk_is_integral(dtype) ? WK_INT64 : wk_compute_dtype(dtype);
   wk_terms terms = {0};
-  int places = wk_term(&terms, wk_positions(s, 0, wk_sizes(out), (int64_t[]){1}), compute);
-  int stride = wk_term(&terms, wk_tensor_number(s, step), compute);
-  int origin = wk_term(&terms, wk_tensor_number(s, start), compute);
-  int distance = wk_apply(s, &terms, WK_F_mul, compute, places, stride, 0);
-  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_add, compute, distance, origin, 0));
+  int value = 0;
+  if (whole_steps || wk_is_integral(dtype))
+    value = progression(s, &terms, out, start, step, WK_INT64);
+  else if (wk_real_dtype(dtype) == WK_FLOAT64)
+    value = progression(s, &terms, out, start, step, dtype);
+  else
+    value = fixed_point_progression(s, &terms, out, wk_scalar_to_double(start),
+                                    wk_scalar_to_double(step));
+  wk_prim_map(s, out, &terms, value);
   return out;
 }

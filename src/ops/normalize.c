@@ -1,68 +1,100 @@
-/* Softmax and layer normalization. Half types are computed in float32. */
-#include "ops/ops.h"
+/* Normalization over the last dimensions. Half types are computed in float32, and a half input may
+ * have float32 parameters. */
+#include "ops/normalize.h"
 
+#include <float.h>
 #include <math.h>
 
-static wk_tensor *softmax_as(wk_scope *s, wk_tensor *x, int64_t dim, wk_dtype dtype,
-                             wk_softmax_form form) {
-  int d = wk_wrap_dim(s, dim, x->rank);
-  x = wk_cast(s, x, dtype);
-  if (wk_numel(x) > 0) wk_check_float(s, x);
-  return wk_prim_packed(s, wk_prim_softmax(s, x, d, form), dtype);
+wk_dtype wk_parameter_dtype(wk_scope *s, const wk_tensor *input, wk_tensors parameters) {
+  wk_dtype dtype = WK_DTYPE_NONE;
+  for (int i = 0; i < parameters.count; i++) {
+    const wk_tensor *x = parameters.values[i];
+    if (!x) continue;
+    if (!dtype) dtype = x->dtype == wk_compute_dtype(input->dtype) ? x->dtype : input->dtype;
+    if (x->dtype != dtype)
+      wk_fail(s, WK_ERROR_TYPE, "expected the parameters of a %s input to be %s, but one is %s",
+              wk_dtype_name(input->dtype), wk_dtype_name(dtype), wk_dtype_name(x->dtype));
+  }
+  wk_check_float(s, input);
+  return dtype ? dtype : input->dtype;
 }
 
-/* exp(self) / sum(exp(self)) along `dim`. With `half_to_float` a half type gives float32. */
-WK_OP(softmax, "_softmax", "_softmax.out", (TENSOR, self), (INT, dim), (BOOL, half_to_float)) {
-  return softmax_as(s, self, dim, half_to_float ? wk_compute_dtype(self->dtype) : self->dtype,
-                    WK_SOFTMAX_PLAIN);
+static void check_parameter(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes) {
+  if (x && !wk_same_dims(wk_sizes(x), sizes))
+    wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have sizes %s, got %s", name, wk_show(sizes).text,
+            wk_show(wk_sizes(x)).text);
 }
 
-/* The logarithm of the softmax. */
-WK_OP(log_softmax, "_log_softmax", "_log_softmax.out", (TENSOR, self), (INT, dim),
-      (BOOL, half_to_float)) {
-  return softmax_as(s, self, dim, half_to_float ? wk_compute_dtype(self->dtype) : self->dtype,
-                    WK_SOFTMAX_LOG);
+/* A bit for each of the last dimensions, which must have the given sizes. */
+static unsigned last_dims(wk_scope *s, const wk_tensor *input, wk_dims sizes) {
+  int outer = input->rank - sizes.count;
+  if (sizes.count == 0 || outer < 0 ||
+      !wk_same_dims((wk_dims){input->sizes + outer, sizes.count}, sizes))
+    wk_fail(s, WK_ERROR_VALUE, "expected the input's sizes to end in %s, got %s",
+            wk_show(sizes).text, wk_show(wk_sizes(input)).text);
+  return wk_ok(s) ? (1U << input->rank) - (1U << outer) : 0;
 }
 
-/* The softmax, but zeros where all the inputs are -inf. */
-WK_OP(safe_softmax, "_safe_softmax", "", (TENSOR, self), (INT, dim), (DTYPE, dtype, None)) {
-  return softmax_as(s, self, dim, dtype ? dtype : self->dtype, WK_SOFTMAX_SAFE);
+static wk_tensor *normalize_rows(wk_scope *s, wk_tensor *input, wk_dims sizes,
+                                 wk_normalization how) {
+  check_parameter(s, how.weight, "weight", sizes);
+  check_parameter(s, how.bias, "bias", sizes);
+  if (!wk_ok(s)) return wk_poison;
+  how.length = wk_product(sizes);
+  how.run = 1;
+  wk_tensor *out = wk_new(s, input->device, input->dtype, wk_sizes(input));
+  wk_prim_norm(s, out, wk_prim_packed(s, input, input->dtype), how);
+  return out;
 }
 
-static void check_parameter(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes,
-                            wk_dtype dtype) {
-  if (!x || !wk_check_dtype(s, x, name, dtype) || wk_same_dims(wk_sizes(x), sizes)) return;
-  wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have sizes %s, got %s", name, wk_show(sizes).text,
-          wk_show(wk_sizes(x)).text);
+/* (input - mean) / sqrt(variance + eps) * weight + bias. `cudnn_enable` is ignored. */
+WK_OP(layer_norm, "layer_norm", "", (TENSOR, input), (DIMS, normalized_shape),
+      (TENSOR, weight, None), (TENSOR, bias, None), (FLOAT, eps, 1e-05),
+      (BOOL, cudnn_enable, True)) {
+  last_dims(s, input, normalized_shape);
+  wk_normalization how = {WK_NORM_LAYER, .weight = weight, .bias = bias, .epsilon = eps};
+  how.parameter_dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight, bias));
+  return normalize_rows(s, input, normalized_shape, how);
 }
 
-/* Normalizes over the last dimensions. Also gives the mean and 1 / sqrt(variance + eps). A half
- * input may have float32 parameters, and then its statistics are float32 too. */
+/* Also gives the mean and 1 / sqrt(variance + eps), in the dtype of the parameters. */
 WK_OP3(native_layer_norm, "native_layer_norm", "", (TENSOR, input), (DIMS, normalized_shape),
        (TENSOR, weight, None), (TENSOR, bias, None), (FLOAT, eps)) {
-  int outer = input->rank - normalized_shape.count;
-  if (normalized_shape.count == 0 || outer < 0 ||
-      !wk_same_dims((wk_dims){input->sizes + outer, normalized_shape.count}, normalized_shape))
-    wk_fail(s, WK_ERROR_VALUE, "expected the input's sizes to end in %s, got %s",
-            wk_show(normalized_shape).text, wk_show(wk_sizes(input)).text);
-  const wk_tensor *parameter = weight ? weight : bias;
-  bool mixed = parameter && parameter->dtype == wk_compute_dtype(input->dtype);
-  wk_dtype dtype = mixed ? parameter->dtype : input->dtype;
-  check_parameter(s, weight, "weight", normalized_shape, dtype);
-  check_parameter(s, bias, "bias", normalized_shape, dtype);
-  if (!wk_check_float(s, input)) return WK_FAILED3;
-
-  wk_shape shape = wk_shape_of(input);
-  for (int d = outer; d < input->rank; d++)
-    shape.sizes[d] = 1;
-  wk_triple out = {wk_new(s, input->device, input->dtype, wk_sizes(input)),
-                   wk_new(s, input->device, dtype, wk_shape_dims(&shape)),
-                   wk_new(s, input->device, dtype, wk_shape_dims(&shape))};
-  int64_t length = wk_product(normalized_shape);
-  if (length == 0) {
-    wk_zero_(s, out.second);
-    wk_fill_(s, out.third, wk_float(s, NAN));
+  unsigned dims = last_dims(s, input, normalized_shape);
+  wk_normalization how = {WK_NORM_LAYER, .weight = weight, .bias = bias, .epsilon = eps};
+  how.parameter_dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight, bias));
+  how.mean = wk_new_reduced(s, input, dims, how.parameter_dtype);
+  how.spread = wk_new_reduced(s, input, dims, how.parameter_dtype);
+  if (wk_numel(input) == 0) {
+    wk_zero_(s, how.mean);
+    wk_fill_(s, how.spread, wk_float(s, NAN));
   }
-  wk_prim_norm(s, out, input, length, weight, bias, eps);
-  return out;
+  return (wk_triple){normalize_rows(s, input, normalized_shape, how), how.mean, how.spread};
+}
+
+/* As in ATen, a complex number is squared, and not its size. */
+static wk_tensor *plain_rms_norm(wk_scope *s, wk_tensor *input, unsigned dims, wk_tensor *weight,
+                                 double epsilon) {
+  wk_tensor *x = wk_prim_packed(s, input, input->dtype);
+  wk_tensor *mean = wk_new_reduced(s, x, dims, x->dtype);
+  wk_prim_reduce(s, mean, wk_mul(s, x, x), dims, wk_fold_of(WK_F_add, x->dtype), true);
+  wk_tensor *y = wk_mul(s, x, wk_rsqrt(s, wk_add(s, mean, wk_float(s, epsilon), WK_ONE)));
+  return wk_cast(s, weight ? wk_mul(s, y, weight) : y, input->dtype);
+}
+
+/* input / sqrt(mean(input ** 2) + eps) * weight. If None, `eps` is that of the compute type. */
+WK_OP(rms_norm, "rms_norm", "", (TENSOR, input), (DIMS, normalized_shape), (TENSOR, weight, None),
+      (SCALAR, eps, None)) {
+  unsigned dims = last_dims(s, input, normalized_shape);
+  wk_dtype compute = wk_compute_dtype(input->dtype);
+  double epsilon = wk_real_dtype(compute) == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
+  if (eps.dtype) epsilon = wk_scalar_to_double(eps);
+  if (wk_is_complex(compute)) {
+    check_parameter(s, weight, "weight", normalized_shape);
+    return plain_rms_norm(s, input, dims, weight, epsilon);
+  }
+  wk_check_float(s, input);
+  wk_normalization how = {WK_NORM_RMS, .weight = weight, .epsilon = epsilon};
+  how.parameter_dtype = !weight || weight->dtype == input->dtype ? input->dtype : compute;
+  return normalize_rows(s, input, normalized_shape, how);
 }

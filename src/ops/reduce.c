@@ -1,15 +1,14 @@
 /* Reductions and running reductions. Where `dim` is a list, None and the empty list mean all. */
-#include "ops/ops.h"
+#include "ops/statistics.h"
 
-/* A result with size 1 in `dims`, and the same as the caller asked for it. */
-static wk_tensor *new_reduced(wk_scope *s, const wk_tensor *x, unsigned dims, wk_dtype dtype) {
+wk_tensor *wk_new_reduced(wk_scope *s, const wk_tensor *x, unsigned dims, wk_dtype dtype) {
   wk_shape shape = wk_shape_of(x);
   for (int d = 0; d < x->rank; d++)
     if (dims >> d & 1) shape.sizes[d] = 1;
   return wk_new(s, x->device, dtype, wk_shape_dims(&shape));
 }
 
-static wk_tensor *as_asked(wk_scope *s, wk_tensor *reduced, unsigned dims, bool keepdim) {
+wk_tensor *wk_as_asked(wk_scope *s, wk_tensor *reduced, unsigned dims, bool keepdim) {
   return keepdim ? reduced : wk_only_dims(s, reduced, ~dims);
 }
 
@@ -21,9 +20,9 @@ static wk_tensor *as_input(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
 
 static wk_tensor *fold(wk_scope *s, wk_tensor *x, unsigned dims, bool keepdim, wk_formula formula,
                        wk_dtype dtype, bool mean) {
-  wk_tensor *out = new_reduced(s, x, dims, dtype);
+  wk_tensor *out = wk_new_reduced(s, x, dims, dtype);
   wk_prim_reduce(s, out, as_input(s, x, dtype), dims, wk_fold_of(formula, dtype), mean);
-  return as_asked(s, out, dims, keepdim);
+  return wk_as_asked(s, out, dims, keepdim);
 }
 
 static wk_dtype total_dtype(const wk_tensor *x, wk_dtype asked) {
@@ -63,9 +62,9 @@ WK_OP(mean, "mean mean.dim", "mean.out", (TENSOR, self), (DIMS, dim, None), (BOO
 
 static wk_tensor *truth(wk_scope *s, wk_tensor *x, wk_dims dim, bool keepdim, wk_formula formula) {
   unsigned dims = dim.values && dim.count == 0 ? 0 : wk_wrap_dims(s, dim, x->rank);
-  wk_tensor *out = new_reduced(s, x, dims, x->dtype == WK_UINT8 ? WK_UINT8 : WK_BOOL);
+  wk_tensor *out = wk_new_reduced(s, x, dims, x->dtype == WK_UINT8 ? WK_UINT8 : WK_BOOL);
   wk_prim_reduce(s, out, x, dims, wk_fold_of(formula, WK_BOOL), false);
-  return as_asked(s, out, dims, keepdim);
+  return wk_as_asked(s, out, dims, keepdim);
 }
 
 /* Whether any element is not zero. Here an empty list of dimensions reduces none. */
@@ -114,9 +113,10 @@ WK_OP(amin, "amin min", "amin.out min.unary_out", (TENSOR, self), (DIMS, dim, []
 
 static wk_pair best_along(wk_scope *s, wk_tensor *x, int64_t dim, bool keepdim, wk_formula better) {
   unsigned dims = nonempty_dims(s, x, WK_DIMS(dim), WK_ERROR_INDEX);
-  wk_pair out = {new_reduced(s, x, dims, x->dtype), new_reduced(s, x, dims, WK_INT64)};
+  wk_pair out = {wk_new_reduced(s, x, dims, x->dtype), wk_new_reduced(s, x, dims, WK_INT64)};
   wk_prim_select(s, out, x, wk_wrap_dim(s, dim, x->rank), better);
-  return (wk_pair){as_asked(s, out.first, dims, keepdim), as_asked(s, out.second, dims, keepdim)};
+  return (wk_pair){wk_as_asked(s, out.first, dims, keepdim),
+                   wk_as_asked(s, out.second, dims, keepdim)};
 }
 
 /* The greatest values along `dim`, and where each first occurs. NaN is greatest. */
@@ -161,7 +161,7 @@ WK_OP(logsumexp, "logsumexp", "logsumexp.out", (TENSOR, self), (DIMS, dim),
   }
   wk_tensor *total = wk_sum(s, wk_exp(s, wk_sub(s, x, peak, WK_ONE)), dim, true, WK_DTYPE_NONE);
   wk_tensor *y = wk_cast(s, wk_add(s, wk_log(s, total), peak, WK_ONE), dtype);
-  return as_asked(s, y, wk_wrap_dims(s, dim, self->rank), keepdim);
+  return wk_as_asked(s, y, wk_wrap_dims(s, dim, self->rank), keepdim);
 }
 
 static wk_tensor *running(wk_scope *s, wk_tensor *x, int64_t dim, wk_formula formula,

@@ -31,20 +31,24 @@ wk_tensor *wk_prim_softmax(wk_scope *s, wk_tensor *x, int dim, wk_softmax_form f
   return wk_submit_rows(s, &command, &command.softmax.rows, x, dim, x->dtype);
 }
 
-void wk_prim_norm(wk_scope *s, wk_triple out, wk_tensor *x, int64_t length, wk_tensor *weight,
-                  wk_tensor *bias, double epsilon) {
-  if (wk_numel(x) == 0) return;
-  wk_dtype dtype = out.second->dtype;
-  wk_tensor *in = wk_prim_packed(s, x, x->dtype);
+static wk_operand parameter_of(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
+  return wk_operand_of(x ? wk_prim_packed(s, x, dtype) : NULL);
+}
+
+void wk_prim_norm(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_normalization how) {
+  if (!wk_ok(s) || wk_numel(x) == 0) return;
   wk_command command;
   command.primitive = WK_PRIM_norm;
   command.norm = (wk_norm_command){
-      .rows = {wk_operand_of(out.first), wk_operand_of(in), wk_numel(x) / length, length},
-      .weight = wk_operand_of(weight ? wk_prim_packed(s, weight, dtype) : NULL),
-      .bias = wk_operand_of(bias ? wk_prim_packed(s, bias, dtype) : NULL),
-      .mean = wk_operand_of(out.second),
-      .scale = wk_operand_of(out.third),
-      .epsilon = wk_bits_of(wk_scalar_float(epsilon), x->dtype),
+      .rows = {wk_operand_of(out), wk_operand_of(x), wk_numel(x) / how.length, how.length},
+      .form = how.form,
+      .run = how.run,
+      .parameter_dtype = how.parameter_dtype,
+      .weight = parameter_of(s, how.weight, how.parameter_dtype),
+      .bias = parameter_of(s, how.bias, how.parameter_dtype),
+      .mean = parameter_of(s, how.mean, how.parameter_dtype),
+      .spread = parameter_of(s, how.spread, how.parameter_dtype),
+      .epsilon = wk_bits_of(wk_scalar_float(how.epsilon), x->dtype),
   };
   wk_submit(s, x->device, &command);
 }

@@ -29,16 +29,37 @@ typedef struct wk_softmax_command {
   wk_softmax_form form;
 } wk_softmax_command;
 
-/* Layer normalization. All but `rows` have one dtype, and `weight` and `bias` may be absent. */
+typedef enum wk_norm_form {
+  WK_NORM_LAYER,    /* by each row's mean and variance */
+  WK_NORM_RMS,      /* by each row's mean square */
+  WK_NORM_CHANNELS, /* by a given mean and variance for each channel */
+} wk_norm_form;
+
+/* out = (in - mean) / sqrt(variance + epsilon) * weight + bias. A row is a run of `run` elements
+ * for each channel, and `weight` and `bias`, unless absent, have a value for each channel.
+ *
+ * By channels, `mean` and `spread` are read, and the second is the variance. In the other forms
+ * `run` is 1, and they are absent, or get each row's mean and 1 / sqrt(variance + epsilon). */
 typedef struct wk_norm_command {
   wk_rows rows;
-  wk_operand weight, bias, mean, scale;
+  wk_norm_form form;
+  int64_t run;
+  wk_dtype parameter_dtype; /* of the next four */
+  wk_operand weight, bias, mean, spread;
   wk_bits epsilon;
 } wk_norm_command;
+
+/* The same in tensors. Parameters that are read may have any strides and any float dtype. */
+typedef struct wk_normalization {
+  wk_norm_form form;
+  int64_t length, run;
+  wk_dtype parameter_dtype;
+  wk_tensor *weight, *bias, *mean, *spread;
+  double epsilon;
+} wk_normalization;
 
 /* Along `dim`. The result has the shape of `x`. */
 wk_tensor *wk_prim_softmax(wk_scope *s, wk_tensor *x, int dim, wk_softmax_form form);
 
-/* Normalizes each run of `length` elements into contiguous results: values, mean and scale. */
-void wk_prim_norm(wk_scope *s, wk_triple out, wk_tensor *x, int64_t length, wk_tensor *weight,
-                  wk_tensor *bias, double epsilon);
+/* `out` and `x` are dense, with their elements in the same order. */
+void wk_prim_norm(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_normalization how);

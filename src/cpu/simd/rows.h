@@ -1,93 +1,134 @@
-/* Softmax and normalization of one row, in place, for a float T. */
+/* The wk_row_loops_of S, if that is a float. */
 
-/* The sum of (x - center), or of its square. Short blocks keep the rounding error from growing. */
-INLINE T F(moment)(const T *row, int64_t length, T center, bool squared) {
+#if T_CLASS == FLOAT_CLASS
+/* Asks for the lines of one step of the strands, so that memory works while the core does. */
+INLINE void NAME(prefetch)(const S *from, int64_t ahead_bytes) {
+  for (size_t at = 0; at < STRANDS * sizeof(S); at += LINE_BYTES)
+    __builtin_prefetch((const void *)((uintptr_t)from + (size_t)ahead_bytes + at));
+}
+
+INLINE T NAME(join)(T *strands, bool greatest) {
+#pragma GCC unroll 8
+  for (int half = STRANDS / 2; half > 0; half /= 2)
+    EACH_STRAND(half)
+  strands[j] = greatest ? GREATER(strands[j], strands[j + half]) : strands[j] + strands[j + half];
+  return strands[0];
+}
+
+INLINE T NAME(measured)(S element, T center, wk_measure measure) {
+  T x = LOAD(S, element) - center;
+  return measure == WK_MEASURE_VALUE ? x : measure == WK_MEASURE_SIZE ? fabs(x) : x * x;
+}
+
+/* The sum of the measures of (x - center). */
+INLINE T NAME(moment)(const S *row, int64_t length, T center, wk_measure measure) {
   f64 total = 0;
-  for (int64_t start = 0; start < length; start += 512) {
-    int64_t end = LESSER(start + 512, length);
-    T block = 0;
-#pragma omp simd reduction(+ : block)
-    for (int64_t i = start; i < end; i++)
-      block += squared ? (row[i] - center) * (row[i] - center) : row[i] - center;
-    total += block;
+  for (int64_t i = 0; i < length;) {
+    int64_t end = LESSER(i + BLOCK, length);
+    T sums[STRANDS] = {0};
+    for (; i + STRANDS <= end; i += STRANDS) {
+      NAME(prefetch)(row + i, AHEAD_BYTES);
+      EACH_STRAND(STRANDS) sums[j] += NAME(measured)(row[i + j], center, measure);
+    }
+    total += NAME(join)(sums, false);
+    T rest = 0;
+    for (; i < end; i++)
+      rest += NAME(measured)(row[i], center, measure);
+    total += rest;
   }
   return (T)total;
 }
 
+static wk_bits NAME(sum)(const void *in, int64_t length, wk_measure measure, wk_bits center) {
+  T sums[2] = {0, 0};
+  if (measure == WK_MEASURE_VALUE) sums[0] = NAME(moment)(in, length, 0, WK_MEASURE_VALUE);
+  if (measure == WK_MEASURE_SIZE) sums[0] = NAME(moment)(in, length, 0, WK_MEASURE_SIZE);
+  if (measure == WK_MEASURE_SQUARE) sums[0] = NAME(moment)(in, length, 0, WK_MEASURE_SQUARE);
+  if (measure == WK_MEASURE_DEVIATION) {
+    sums[0] = NAME(moment)(in, length, SCALAR(T, center), WK_MEASURE_VALUE);
+    sums[1] = NAME(moment)(in, length, SCALAR(T, center), WK_MEASURE_SQUARE);
+  }
+  wk_bits bits = {0, 0};
+  memcpy(&bits, sums, sizeof sums);
+  return bits;
+}
+
 /* NaN is passed over here, and spreads through the sum instead. */
-INLINE T F(peak)(const T *row, int64_t length) {
-  enum { WIDTH = 16 };
-  T peaks[WIDTH];
-  for (int j = 0; j < WIDTH; j++)
-    peaks[j] = -INFINITY;
+INLINE T NAME(peak)(const S *row, int64_t length) {
+  T peaks[STRANDS];
+  EACH_STRAND(STRANDS) peaks[j] = -INFINITY;
   int64_t i = 0;
-  for (; i + WIDTH <= length; i += WIDTH)
-#pragma omp simd
-    for (int j = 0; j < WIDTH; j++)
-      peaks[j] = GREATER(row[i + j], peaks[j]);
-  T peak = -INFINITY;
+  for (; i + STRANDS <= length; i += STRANDS)
+    EACH_STRAND(STRANDS) peaks[j] = GREATER(LOAD(S, row[i + j]), peaks[j]);
+  T peak = NAME(join)(peaks, true);
   for (; i < length; i++)
-    peak = GREATER(row[i], peak);
-  for (int j = 0; j < WIDTH; j++)
-    peak = GREATER(peaks[j], peak);
+    peak = GREATER(LOAD(S, row[i]), peak);
   return peak;
 }
 
-/* exp(x) for x <= 0. Vector math leaves its fast path where the result is subnormal or zero, and
- * masked scores are all there, so those become zero without it. */
-INLINE void F(decay)(T *out, const T *row, int64_t length, T peak) {
-  const T lowest = T_BYTES == 4 ? -87 : -708;
-#pragma omp simd
-  for (int64_t i = 0; i < length; i++) {
-    T x = row[i] - peak;
-    T kept = x < lowest ? 0 : 1;
-    out[i] = kept * exp(x < lowest ? lowest : x);
-  }
-}
-
-static void F(log_softmax)(T *row, int64_t length, T peak) {
-  T block[512];
+/* Stores exp(x - peak) and gives the sum. This is the slow pass, so the traffic of the others
+ * is started in it: the result's row, and the input's next. */
+INLINE T NAME(decay_row)(T *powers, const S *row, const S *out, int64_t length, T peak) {
   f64 total = 0;
-  for (int64_t start = 0; start < length; start += WK_COUNT(block)) {
-    int64_t count = LESSER(WK_COUNT(block), length - start);
-    F(decay)(block, row + start, count, peak);
-    total += F(moment)(block, count, 0, false);
+  int64_t i = 0;
+  while (i + STRANDS <= length) {
+    T sums[STRANDS] = {0};
+    for (int64_t end = LESSER(i + BLOCK, length); i + STRANDS <= end; i += STRANDS) {
+      NAME(prefetch)(row + i, length * (int64_t)sizeof(S));
+      NAME(prefetch)(out + i, 0);
+      EACH_STRAND(STRANDS) sums[j] += powers[i + j] = F(decay)(LOAD(S, row[i + j]) - peak);
+    }
+    total += NAME(join)(sums, false);
   }
-  T shift = (T)log(total);
-  for (int64_t i = 0; i < length; i++)
-    row[i] = row[i] - peak - shift;
+  EACH_STRAND(length - i) powers[i + j] = F(decay)(LOAD(S, row[i + j]) - peak);
+  for (; i < length; i++)
+    total += powers[i];
+  return (T)total;
 }
 
-static void F(softmax)(void *tile, int64_t length, wk_softmax_form form) {
-  T *row = tile;
-  T peak = F(peak)(row, length);
+static void NAME(softmax)(void *to, const void *from, int64_t length, wk_softmax_form form,
+                          void *scratch) {
+  S *out = to;
+  const S *in = from;
+  T *powers = scratch;
+  T peak = NAME(peak)(in, length);
+  if (form == WK_SOFTMAX_SAFE && peak == -INFINITY) peak = 0;
+  T total = NAME(decay_row)(powers, in, out, length, peak);
   if (form == WK_SOFTMAX_LOG) {
-    F(log_softmax)(row, length, peak);
+    T shift = log(total);
+    EACH_STRAND(length) out[j] = STORE(S, LOAD(S, in[j]) - peak - shift);
     return;
   }
-  bool hidden = form == WK_SOFTMAX_SAFE && peak == -INFINITY;
-  F(decay)(row, row, length, hidden ? 0 : peak);
-  T total = F(moment)(row, length, 0, false);
   T scale = total == 0 ? 0 : 1 / total;
-  for (int64_t i = 0; i < length; i++)
-    row[i] *= scale;
+  EACH_STRAND(length) out[j] = STORE(S, powers[j] * scale);
 }
 
-static void F(norm)(void *tile, int64_t length, wk_norm_row *norm) {
-  T *row = tile;
+static void NAME(norm)(void *to, const void *from, int64_t length, wk_norm_row *norm) {
+  S *out = to;
+  const S *in = from;
   const T *weight = norm->weight;
   const T *bias = norm->bias;
-  T mean = F(moment)(row, length, 0, false) / (T)length;
-  T variance = F(moment)(row, length, mean, true) / (T)length;
+  T mean = norm->centers ? NAME(moment)(in, length, 0, WK_MEASURE_VALUE) / (T)length : 0;
+  T variance = NAME(moment)(in, length, mean, WK_MEASURE_SQUARE) / (T)length;
   T scale = 1 / sqrt(variance + SCALAR(T, norm->epsilon));
-  for (int64_t i = 0; i < length; i++)
-    row[i] = (row[i] - mean) * scale;
-  for (int64_t i = 0; weight && i < length; i++)
-    row[i] *= weight[i];
-  for (int64_t i = 0; bias && i < length; i++)
-    row[i] += bias[i];
+  EACH_STRAND(length) out[j] = STORE(S, (LOAD(S, in[j]) - mean) * scale * weight[j] + bias[j]);
   memcpy(&norm->mean, &mean, sizeof mean);
   memcpy(&norm->scale, &scale, sizeof scale);
 }
 
-static const wk_row_loops_of F(row_loops) = {F(softmax), F(norm)};
+static void NAME(affine)(void *to, const void *from, int64_t runs, int64_t run, wk_affine by) {
+  S *out = to;
+  const S *in = from;
+  const T *mean = (const T *)by.mean;
+  const T *scale = (const T *)by.scale;
+  const T *bias = (const T *)by.bias;
+  if (run == 1) {
+    EACH_STRAND(runs) out[j] = STORE(S, (LOAD(S, in[j]) - mean[j]) * scale[j] + bias[j]);
+    return;
+  }
+  for (int64_t i = 0; i < runs; i++, in += run, out += run)
+    EACH_STRAND(run) out[j] = STORE(S, (LOAD(S, in[j]) - mean[i]) * scale[i] + bias[i]);
+}
+
+static const wk_row_loops_of NAME(row_loops) = {NAME(sum), NAME(softmax), NAME(norm), NAME(affine)};
+#endif

@@ -1,4 +1,6 @@
-/* Folds runs of IN by the formula COMBINE, in T, into OUT. With WIDTH above 1 the step is 1. */
+/* Folds runs of IN by the formula COMBINE, in T, into OUT. The formula MEASURE is first applied to
+ * each element, with the run's center as `b` if it is CENTERED. With WIDTH above 1 the step is 1.
+ */
 
 DEFINE_PACK(pack, IN);
 
@@ -6,27 +8,41 @@ INLINE T combine(T a, T b) {
   return COMBINE;
 }
 
-KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(2, OUT, out)) {
+INLINE T measure(T a, T center) {
+  T b = CENTERED ? center : a;
+  return MEASURE;
+}
+
+KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(2, OUT, out),
+                          BUFFER(3, const R, centers)) {
   GROUP_MEMORY T scratch[THREADS];
   chunk mine = find_chunk(&args, GROUP_ID, THREAD_ID);
-  u32 lane = THREAD_ID % TEAM;
+  const u32 lane = THREAD_ID % TEAM;
+  const i64 step = WIDTH > 1 ? 1 : args.step;
+  const T center = CENTERED ? READ(R, centers[mine.at[2]]) : ZERO;
+  const u32 length = (u32)GREATER(mine.last - mine.first, (i64)0);
+  in += mine.at[0] + mine.first * step;
 
   T total = SCALAR(T, args.identity);
   UNROLL_SOME
-  for (i64 i = mine.first + lane * WIDTH; i < mine.last; i += TEAM * WIDTH) {
-    pack values = LOAD_PACK(pack, in + mine.at[0] + i * args.step);
-    T part = READ(IN, values.at[0]);
+  for (u32 i = lane * WIDTH; i < length; i += TEAM * WIDTH) {
+    pack values = LOAD_PACK(pack, in + i * step);
+    T part = measure(READ(IN, values.at[0]), center);
     UNROLL
     for (int w = 1; w < WIDTH; w++)
-      part = combine(part, READ(IN, values.at[w]));
+      part = combine(part, measure(READ(IN, values.at[w]), center));
     total = combine(total, part);
   }
   UNROLL
   for (u32 mask = 1; mask < TEAM; mask *= 2)
     total = combine(total, F(exchange)(total, mask, scratch, THREAD_ID));
+  if (lane != 0 || !mine.last) return;
 
 #if T_CLASS >= FLOAT_CLASS
   if (args.divisor) total = F(div)(total, CONVERT(i64, T, args.divisor));
 #endif
-  if (lane == 0 && mine.last) out[mine.at[1] + mine.number] = WRITE(OUT, total);
+#if T_CLASS == FLOAT_CLASS
+  if (args.takes_root) total = sqrt(total);
+#endif
+  out[mine.at[1] + mine.number] = WRITE(OUT, total);
 }

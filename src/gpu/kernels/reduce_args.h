@@ -4,5 +4,5 @@
 typedef struct {
   wk_loop_args loop;
   wk_bits identity;
-  i64 length, step, chunk, divisor;
+  i64 length, step, chunk, divisor, takes_root;
 } wk_reduce_args;

@@ -1,13 +1,18 @@
-/* The arguments of softmax and normalization. */
+/* The arguments of normalization. */
 
+/* Each is -1 if absent. */
 typedef struct {
-  wk_rows_args rows;
-  i32 logarithm, safe;
-} wk_softmax_args;
+  i64 weight, bias, mean, spread;
+} wk_norm_offsets;
 
 typedef struct {
   wk_rows_args rows;
   wk_bits epsilon;
-  i64 weight, bias; /* -1 if absent */
-  i64 mean, scale;
+  wk_norm_offsets parameters;
 } wk_norm_args;
+
+typedef struct {
+  wk_loop_args loop;
+  wk_norm_args norm;
+  i64 slab_rows;
+} wk_norm_channels_args;

@@ -5,6 +5,41 @@ import torch
 from ..layouts import T
 from .common import INF, along_dim
 
+# The sizes of the input, of what is normalized, of the weight and of the bias.
+ROWS = [
+    ((3, 4, 8), (8,), (8,), (8,)),
+    ((3, 4, 5), (4, 5), None, (4, 5)),
+    ((0, 4), (4,), None, None),
+    ((3, 4), (3,), None, None),
+]
+LAYERS = [
+    dict(input=T(x), normalized_shape=list(n), weight=w and T(w), bias=b and T(b), eps=1e-5)
+    for x, n, w, b in ROWS
+]
+
+
+def channels(shape):
+    return dict(input=T(shape), weight=T(shape[1:2]), bias=T(shape[1:2]), eps=1e-5)
+
+
+def running(count):
+    """A broadcast layout would make them unwritable."""
+    values = [0.5 + i for i in range(count)]
+    return {
+        name: T((count,), distinct=True, values=values) for name in ("running_mean", "running_var")
+    }
+
+
+def batches(flag, **options):
+    bare = dict(weight=None, bias=None, running_mean=None, running_var=None)
+    options = dict(options, momentum=0.25)
+    samples = [channels(shape) | running(3) for shape in [(2, 3, 8), (2, 3, 4, 5)]]
+    return [
+        *(sample | options | {flag: own} for sample in samples for own in (False, True)),
+        samples[0] | bare | options | {flag: True},
+    ]
+
+
 SAMPLES = {
     "softmax": along_dim(half_to_float=False),
     "log_softmax": along_dim(half_to_float=False),
@@ -12,13 +47,21 @@ SAMPLES = {
         *along_dim(),
         dict(self=T((2, 2), torch.float32, values=[-INF] * 3 + [1]), dim=1),
     ],
-    "native_layer_norm": [
-        dict(input=T(x), normalized_shape=list(n), weight=w and T(w), bias=b and T(b), eps=1e-5)
-        for x, n, w, b in [
-            ((3, 4, 8), (8,), (8,), (8,)),
-            ((3, 4, 5), (4, 5), None, (4, 5)),
-            ((0, 4), (4,), None, None),
-            ((3, 4), (3,), None, None),
-        ]
+    "layer_norm": LAYERS,
+    "native_layer_norm": LAYERS,
+    "rms_norm": [
+        dict(input=T(x), normalized_shape=list(n), weight=w and T(w), eps=eps)
+        for (x, n, w, _), eps in zip(ROWS, [None, 0.5, None, None], strict=True)
+    ],
+    "batch_norm": batches("training", cudnn_enabled=False),
+    "instance_norm": batches("use_input_stats", cudnn_enabled=False),
+    "native_batch_norm": [
+        *batches("training"),
+        dict(input=T((2, 3, 4)), weight=None, bias=None, training=True, momentum=0.1, eps=1e-5),
+        dict(channels((2, 3, 4)), **running(3), momentum=0.1),
+    ],
+    "group_norm": [
+        dict(channels(shape), num_groups=groups)
+        for shape, groups in [((2, 6, 3, 4), 2), ((3, 4), 1), ((0, 4, 3), 2), ((2, 4, 3), 3)]
     ],
 }
