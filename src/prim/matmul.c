@@ -79,7 +79,7 @@ void wk_prim_matmul(wk_scope *s, wk_tensor *out, wk_tensor *a, wk_tensor *b, wk_
       .b = factor(s, b),
       .alpha = wk_bits_of(alpha, out->dtype),
       .beta = wk_bits_of(beta, out->dtype),
-      .allows_tf32 = out->dtype == WK_FLOAT32 && s->options & WK_TF32_MATMUL,
+      .allows_tf32 = wk_real_dtype(out->dtype) == WK_FLOAT32 && s->options & WK_TF32_MATMUL,
   };
   if (addend) command.matmul.addend = addend_of(s, out, addend, beta);
   if (command.matmul.n == 1) turn_column_into_row(&command.matmul);

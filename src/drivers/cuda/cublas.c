@@ -1,12 +1,13 @@
 /* Matrix products through cuBLASLt. It thinks in columns, so it is asked for out^T = b^T @ a^T. */
 #include "drivers/cuda/cuda.h"
-#include "gpu/hash.h"
+#include "drivers/cuda/plans.h"
 
 #include <stdlib.h>
 
 enum {
   COMPUTE_FLOAT32 = 68,
   COMPUTE_FLOAT64 = 70,
+  COMPUTE_TF32 = 77,
   OPERATION_TRANSPOSE_A = 3, /* and the next for B */
   OPERATION_EPILOGUE = 7,
   OPERATION_BIAS = 8,
@@ -19,7 +20,7 @@ enum {
   REDUCE_IN_COMPUTE_TYPE = 2,
 };
 
-enum { WORKSPACE_BYTES = 32 << 20, PLAN_SETS = 64, PLAN_WAYS = 4 };
+enum { WORKSPACE_BYTES = 32 << 20, PLAN_COUNT = 512 };
 
 typedef struct choice {
   uint64_t algorithm[8];
@@ -52,7 +53,7 @@ static bool found;
 
 /* All that the choice of an algorithm depends on. The matrices are cuBLAS's A, B, C and D. */
 typedef struct problem {
-  int64_t dtype, batch, bias_alignment;
+  int64_t dtype, batch, bias_alignment, allows_tf32;
   struct stored {
     int64_t rows, columns, line, batch, transposed, alignment;
   } matrices[4];
@@ -68,7 +69,7 @@ typedef struct plan {
 struct wk_cublas {
   cu_handle handle;
   uintptr_t workspace;
-  plan plans[PLAN_SETS][PLAN_WAYS]; /* in each set, the newest comes first */
+  plan plans[PLAN_COUNT];
 };
 
 static void load(void) {
@@ -95,7 +96,7 @@ static int type_code(wk_dtype dtype) {
 }
 
 static uintptr_t address_of(wk_matrix matrix) {
-  return matrix.at.buffer->address + (uintptr_t)(matrix.at.offset * wk_width(matrix.at.dtype));
+  return wk_cuda_address(matrix.at, 0);
 }
 
 static int64_t alignment_of(wk_matrix matrix) {
@@ -109,7 +110,8 @@ static struct stored describe(wk_matrix matrix, int64_t rows, int64_t columns) {
   return (struct stored){rows, columns, matrix.column, matrix.batch, true, alignment_of(matrix)};
 }
 
-static void forget(plan *p) {
+static void forget(void *old) {
+  const plan *p = old;
   if (p->operation) lt.destroy_operation(p->operation);
   for (int i = 0; i < 4; i++)
     if (p->layouts[i]) lt.destroy_layout(p->layouts[i]);
@@ -122,6 +124,7 @@ static int describe_plan(plan *p, cu_handle preference, uintptr_t bias) {
   const problem *what = &p->problem;
   wk_dtype compute = wk_compute_dtype((wk_dtype)what->dtype);
   int precision = wk_real_dtype(compute) == WK_FLOAT64 ? COMPUTE_FLOAT64 : COMPUTE_FLOAT32;
+  if (what->allows_tf32) precision = COMPUTE_TF32;
   if (lt.create_operation(&p->operation, precision, type_code(compute)) != 0) return 1;
   int errors = SET(set_preference, preference, PREFER_WORKSPACE, uint64_t, WORKSPACE_BYTES);
   errors |= SET(set_preference, preference, PREFER_REDUCTIONS, uint32_t, REDUCE_IN_COMPUTE_TYPE);
@@ -147,16 +150,11 @@ static int describe_plan(plan *p, cu_handle preference, uintptr_t bias) {
 
 /* A problem that cuBLASLt refuses is remembered too. */
 static plan *plan_for(struct wk_cublas *cublas, const problem *what, uintptr_t bias) {
-  plan *set = cublas->plans[wk_hash(0, what, sizeof *what) % PLAN_SETS];
-  for (int way = 0; way < PLAN_WAYS; way++)
-    if (memcmp(&set[way].problem, what, sizeof *what) == 0) return &set[way];
-  forget(&set[PLAN_WAYS - 1]);
-  memmove(set + 1, set, (PLAN_WAYS - 1) * sizeof *set);
-
-  plan *p = set;
-  *p = (plan){.problem = *what};
+  static const wk_plan_kind kind = {PLAN_COUNT, sizeof(plan), sizeof(problem), forget};
+  bool is_new = false;
+  plan *p = wk_plan_find(&kind, cublas->plans, what, &is_new);
   cu_handle preference = NULL;
-  if (lt.create_preference(&preference) != 0) return p;
+  if (!is_new || lt.create_preference(&preference) != 0) return p;
   int count = 0;
   p->usable = describe_plan(p, preference, bias) == 0 &&
               lt.choose(cublas->handle, p->operation, p->layouts[0], p->layouts[1], p->layouts[2],
@@ -178,9 +176,9 @@ bool wk_cublas_matmul(wk_scope *s, wk_context *context, const wk_matmul_command 
   wk_dtype dtype = command->out.at.dtype;
   wk_cuda_enter(context);
   struct wk_cublas *cublas = wk_is_integral(dtype) ? NULL : start(context);
-  if (!cublas) return false;
-
   bool adds = command->addend.at.buffer;
+  if (!cublas || (adds && command->addend.column == 0)) return false;
+
   uintptr_t bias = adds && command->addend.row == 0 ? address_of(command->addend) : 0;
   wk_matrix c = adds && !bias ? command->addend : command->out;
   wk_bits beta = adds && !bias ? command->beta : (wk_bits){0, 0};
@@ -188,6 +186,7 @@ bool wk_cublas_matmul(wk_scope *s, wk_context *context, const wk_matmul_command 
       dtype,
       command->batch,
       bias ? alignment_of(command->addend) : 0,
+      command->allows_tf32,
       {describe(command->b, command->k, command->n), describe(command->a, command->m, command->k),
        describe(c, command->m, command->n), describe(command->out, command->m, command->n)}};
   plan *p = is_within_reach(&what) ? plan_for(cublas, &what, bias) : NULL;

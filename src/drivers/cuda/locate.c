@@ -20,7 +20,7 @@ static void own_folder(char folder[PATH_MAX]) {
   if (slash) *slash = '\0';
 }
 
-void *wk_cuda_open_library(const char *name, int driver_major) {
+void *wk_cuda_open_version(const char *name, int major) {
   char own[PATH_MAX];
   own_folder(own);
   const char *const places[][2] = {
@@ -30,14 +30,19 @@ void *wk_cuda_open_library(const char *name, int driver_major) {
       {own, "/../../nvidia/*/lib/"},                         /* from the Python package */
       {own, "/../lib/python3*/site-packages/nvidia/*/lib/"}, /* from an environment's bin */
   };
-  for (int major = driver_major; major >= OLDEST_MAJOR; major--) {
-    for (int i = 0; i < WK_COUNT(places); i++) {
-      if (!places[i][0]) continue;
-      char path[PATH_MAX + 128];
-      snprintf(path, sizeof path, "%s%slib%s.so.%d", places[i][0], places[i][1], name, major);
-      void *library = wk_library_open((const char *[]){path, NULL});
-      if (library) return library;
-    }
+  void *library = NULL;
+  for (int i = 0; i < WK_COUNT(places) && !library; i++) {
+    if (!places[i][0]) continue;
+    char path[PATH_MAX + 128];
+    snprintf(path, sizeof path, "%s%slib%s.so.%d", places[i][0], places[i][1], name, major);
+    library = wk_library_open((const char *[]){path, NULL});
   }
-  return NULL;
+  return library;
+}
+
+void *wk_cuda_open_library(const char *name, int driver_major) {
+  void *library = NULL;
+  for (int major = driver_major; major >= OLDEST_MAJOR && !library; major--)
+    library = wk_cuda_open_version(name, major);
+  return library;
 }
