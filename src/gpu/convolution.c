@@ -150,7 +150,10 @@ static void add_bias(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c) 
 static bool suits_library(const wk_gpu *gpu, const wk_convolution_command *c) {
   int64_t outputs = c->batch * c->out.batch;
   bool is_small = window_of(c) <= SMALL_WINDOW && outputs * window_of(c) <= SMALL_PRODUCTS;
-  return gpu->driver->convolution && !gpu->device.is_plain && !is_small;
+  /* cuDNN's depthwise kernels work on patches of an image, and take twice as long on lines. */
+  bool is_depthwise_line = c->in_channels == 1 && c->groups > 1 && !c->channels_last &&
+                           wk_convolution_area(c) == c->axes[WK_LAST_AXIS].outputs;
+  return gpu->driver->convolution && !gpu->device.is_plain && !is_small && !is_depthwise_line;
 }
 
 void wk_gpu_convolution(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *command) {

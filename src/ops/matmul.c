@@ -5,7 +5,7 @@ static bool check_factors(wk_scope *s, const wk_tensor *a, const wk_tensor *b) {
   if (a->dtype != b->dtype)
     wk_fail(s, WK_ERROR_TYPE, "expected both factors to have the same dtype, got %s and %s",
             wk_dtype_name(a->dtype), wk_dtype_name(b->dtype));
-  if (a->dtype == WK_BOOL) wk_fail_dtype(s, a->dtype);
+  if (a->dtype == WK_BOOL) wk_fail(s, WK_ERROR_UNSUPPORTED, "not implemented for 'Bool'");
   if (wk_size(a, -1) != wk_size(b, -2) || wk_size(a, -3) != wk_size(b, -3))
     wk_fail(s, WK_ERROR_VALUE, "sizes %s and %s cannot be multiplied", wk_show(wk_sizes(a)).text,
             wk_show(wk_sizes(b)).text);

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-import torch.nn.functional as F  # noqa: N812
+import torch.nn.functional as F
 from support import DRIVER, FLOATS, dtype_params
 
 needs_cuda = pytest.mark.skipif(DRIVER != "cuda", reason="only tensor cores have TF32")
