@@ -72,7 +72,7 @@ def check(case, dtype=torch.float32):
     pairs = zip(case(Maker("wick", dtype)), case(Maker("cpu", wide)), strict=True)
     for number, (actual, expected) in enumerate(pairs):
         if wide != dtype:
-            expected = expected.to(dtype)  # noqa: PLW2901
+            expected = expected.to(dtype)
         assert_same(actual, expected, f"result {number}")
 
 
@@ -488,7 +488,7 @@ def test_gradients():
 @pytest.mark.sweep
 @each_dtype
 def test_opinfo_samples(dtype):
-    from torch.testing._internal.common_methods_invocations import op_db  # noqa: PLC0415
+    from torch.testing._internal.common_methods_invocations import op_db
 
     def on_wick(x):
         return x.to("wick") if isinstance(x, torch.Tensor) else x
