@@ -66,14 +66,16 @@ static wk_tensor *broadcast_indices(wk_scope *s, wk_tensor *x, wk_dims sizes, in
   wk_tensor *indices = wk_new(s, x->device, WK_INT64, WK_DIMS(rank, count, copies));
   if (!wk_ok(s)) return wk_poison;
   int64_t outer = 1;
-  for (int d = 0; d < rank && copies > 0; d++) {
+  for (int d = 0; d < rank && wk_numel(indices) > 0; d++) {
     wk_tensor *row = wk_select(s, indices, 0, d);
     if (!grows(x, sizes, d)) {
       wk_prim_copy(s, row, wk_unsqueeze(s, wk_select(s, x->indices, 0, d - added), 1));
       continue;
     }
-    wk_dims around = WK_DIMS(count * outer, sizes.values[d], copies / outer / sizes.values[d]);
-    wk_prim_copy(s, wk_view(s, row, around), wk_positions(s, 0, around, (int64_t[]){0, 1, 0}));
+    wk_dims around = WK_DIMS(outer, sizes.values[d], copies / outer / sizes.values[d]);
+    wk_tensor *pattern = wk_new(s, x->device, WK_INT64, around);
+    wk_prim_copy(s, pattern, wk_positions(s, 0, around, (int64_t[]){0, 1, 0}));
+    wk_prim_copy(s, row, wk_view(s, pattern, WK_DIMS(copies)));
     outer *= sizes.values[d];
   }
   return wk_view(s, indices, WK_DIMS(rank, count * copies));

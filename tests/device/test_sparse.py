@@ -493,14 +493,23 @@ def test_opinfo_samples(dtype):
     def on_wick(x):
         return x.to("wick") if isinstance(x, torch.Tensor) else x
 
+    def samples_of(op):
+        try:
+            return list(op.sample_inputs_sparse(torch.sparse_coo, "cpu", dtype))
+        except NotImplementedError:  # PyTorch's own tests then convert the dense samples
+            samples = list(op.sample_inputs("cpu", dtype))
+        for sample in samples:
+            sample.input = sample.input.to_sparse()
+        return samples
+
     def call(op, sample):
         return op(sample.input, *sample.args, **sample.kwargs)
 
     for op in op_db:
-        is_wanted = op.supports_sparse and not op.name.startswith(("masked.", "randn"))
+        is_wanted = (op.supports_sparse or op.name == "to_sparse") and not op.name.startswith(("masked.", "randn"))
         if not is_wanted or not op.supports_dtype(dtype, "cpu"):
             continue
-        for sample in op.sample_inputs_sparse(torch.sparse_coo, "cpu", dtype):
+        for sample in samples_of(op):
             if "device" in sample.kwargs or sample.kwargs.get("dtype", dtype) not in DTYPES:
                 continue
             try:
