@@ -4,6 +4,7 @@ import copy
 import io
 import itertools
 import math
+import unittest
 
 import pytest
 import torch
@@ -496,7 +497,7 @@ def test_opinfo_samples(dtype):
     def samples_of(op):
         try:
             return list(op.sample_inputs_sparse(torch.sparse_coo, "cpu", dtype))
-        except NotImplementedError:  # PyTorch's own tests then convert the dense samples
+        except (NotImplementedError, unittest.SkipTest):  # it has only dense ones
             samples = list(op.sample_inputs("cpu", dtype))
         for sample in samples:
             sample.input = sample.input.to_sparse()
@@ -516,4 +517,4 @@ def test_opinfo_samples(dtype):
                 expected = call(op, sample)
             except RuntimeError:
                 continue
-            assert_same(call(op, sample.transform(on_wick)), expected, f"{op.name} {sample}")
+            assert_same(call(op, sample.transform(on_wick)), expected, op.name)
