@@ -14,7 +14,7 @@ static wk_dtype check_parameters(wk_scope *s, const wk_tensor *input, const para
   static const char *const names[] = {"weight", "bias", "running_mean", "running_var"};
   wk_tensor *each[] = {p->weight, p->bias, p->running_mean, p->running_var};
   for (int i = 0; i < WK_COUNT(each); i++)
-    if (each[i] && wk_numel(each[i]) != wk_size(input, 1))
+    if (each[i] && input->rank > 1 && wk_numel(each[i]) != wk_size(input, 1))
       wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have a value for each channel of %s, got %s",
               names[i], wk_show(wk_sizes(input)).text, wk_show(wk_sizes(each[i])).text);
   return wk_parameter_dtype(s, input, (wk_tensors){each, WK_COUNT(each)});
@@ -85,7 +85,7 @@ static wk_tensor *normalize_by(wk_scope *s, wk_tensor *input, const parameters *
 /* In training, `moments` gets the batch's own. */
 static wk_tensor *normalize_batch(wk_scope *s, wk_tensor *input, const parameters *p, bool training,
                                   wk_moments *moments) {
-  wk_wrap_dim(s, 1, input->rank);
+  if (wk_numel(input) > 0) wk_wrap_dim(s, 1, input->rank);
   wk_dtype dtype = check_parameters(s, input, p);
   if (!training && (!p->running_mean || !p->running_var))
     wk_fail(s, WK_ERROR_VALUE, "outside training, `running_mean` and `running_var` must be given");
@@ -171,9 +171,26 @@ static wk_tensor *normalize_groups(wk_scope *s, wk_tensor *input, wk_format form
 /* Normalizes each group of adjacent channels in each sample. */
 WK_OP(group_norm, "group_norm", "", (TENSOR, input), (INT, num_groups), (TENSOR, weight, None),
       (TENSOR, bias, None), (FLOAT, eps, 1e-05), (BOOL, cudnn_enabled, True)) {
+  if (wk_size(input, 1) == 0 || places_of(input) == 0)
+    return wk_fail(s, WK_ERROR_VALUE, "only the batch may be empty, got sizes %s",
+                   wk_show(wk_sizes(input)).text);
   parameters p = {weight, bias, .epsilon = eps};
   return normalize_groups(s, input, wk_suggested_format(input), num_groups, &p,
                           &(wk_moments){NULL, NULL});
+}
+
+/* Of `N` samples of `C` channels of `HxW` places. Also gives each group's mean and
+ * 1 / sqrt(variance + eps). */
+WK_OP3(native_group_norm, "native_group_norm", "", (TENSOR, input), (TENSOR, weight, None),
+       (TENSOR, bias, None), (INT, N), (INT, C), (INT, HxW), (INT, group), (FLOAT, eps)) {
+  if (N != wk_size(input, 0) || C != wk_size(input, 1) || HxW != places_of(input))
+    wk_fail(s, WK_ERROR_VALUE, "`N`, `C` and `HxW` are %s, but the input has sizes %s",
+            wk_show(WK_DIMS(N, C, HxW)).text, wk_show(wk_sizes(input)).text);
+  parameters p = {weight, bias, .epsilon = eps};
+  wk_moments moments = {wk_poison, wk_poison};
+  wk_tensor *out = normalize_groups(s, input, wk_suggested_format(input), group, &p, &moments);
+  if (!wk_ok(s)) return WK_FAILED3;
+  return with_statistics(s, out, moments, eps, check_parameters(s, input, &p), WK_DIMS(N, group));
 }
 
 /* Normalizes each channel of each sample, and updates running statistics as batch norm does.

@@ -243,9 +243,14 @@ WK_OP(nan_to_num, "nan_to_num nan_to_num_", "nan_to_num.out", (OPERAND, self), (
 }
 
 static wk_tensor *from_parts(wk_scope *s, wk_formula formula, wk_tensor *a, wk_tensor *b) {
-  if ((a->dtype != WK_FLOAT32 && a->dtype != WK_FLOAT64) || b->dtype != a->dtype)
-    return wk_fail(s, WK_ERROR_TYPE, "expected two float32 or two float64 inputs, got %s and %s",
+  if (!wk_check_float(s, a) || !wk_check_float(s, b)) return wk_poison;
+  if (a->dtype != b->dtype)
+    return wk_fail(s, WK_ERROR_TYPE, "expected two inputs of one dtype, got %s and %s",
                    wk_dtype_name(a->dtype), wk_dtype_name(b->dtype));
+  if (wk_width(a->dtype) == 2)
+    return wk_fail(s, WK_ERROR_UNSUPPORTED,
+                   "no complex dtype has %s parts: convert them to float32",
+                   wk_dtype_name(a->dtype));
   wk_dtype dtype = wk_complex_dtype(a->dtype);
   if (s->target) wk_check_dtype(s, s->target, "out", dtype);
   wk_terms terms = {0};

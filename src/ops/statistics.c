@@ -133,7 +133,8 @@ static bool check_norm_dtypes(wk_scope *s, wk_dtype input, wk_dtype asked) {
 static wk_tensor *vector_norm(wk_scope *s, wk_tensor *self, wk_scalar ord, wk_dims dim,
                               bool keepdim, wk_dtype dtype) {
   if (!dtype) dtype = self->dtype;
-  if (s->target && wk_is_complex(self->dtype)) dtype = wk_complex_dtype(dtype);
+  if (s->target && wk_is_complex(self->dtype))
+    dtype = wk_complex_dtype(dtype); /* it may be out's */
   if (wk_is_complex(ord.dtype))
     return wk_fail(s, WK_ERROR_TYPE, "expected `ord` to be real, got a complex number");
   unsigned dims = wk_wrap_dims(s, dim, self->rank);

@@ -60,6 +60,9 @@ SAMPLES = {
         dict(input=T((2, 3, 4)), weight=None, bias=None, training=True, momentum=0.1, eps=1e-5),
         dict(channels((2, 3, 4)), **running(3), momentum=0.1),
     ],
+    "native_group_norm": [
+        dict(channels((batch, 6, 3, 4)), N=batch, C=6, HxW=12, group=2) for batch in (2, 1)
+    ],
     "group_norm": [
         dict(channels(shape), num_groups=groups)
         for shape, groups in [((2, 6, 3, 4), 2), ((3, 4), 1), ((0, 4, 3), 2), ((2, 4, 3), 3)]
