@@ -20,13 +20,15 @@ KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(
   const u32 lane = THREAD_ID % TEAM;
   const i64 step = WIDTH > 1 ? 1 : args.step;
   const T center = CENTERED ? READ(R, centers[mine.at[2]]) : ZERO;
-  const u32 length = (u32)GREATER(mine.last - mine.first, (i64)0);
-  in += mine.at[0] + mine.first * step;
+  const i64 first = mine.first + lane * WIDTH;
+  in += mine.at[0] + first * step;
 
+  /* With a count of turns known beforehand, the compiler issues several loads at once. */
+  const u32 turns = CEIL_DIV((u32)GREATER(mine.last - first, (i64)0), TEAM * WIDTH);
   T total = SCALAR(T, args.identity);
   UNROLL_SOME
-  for (u32 i = lane * WIDTH; i < length; i += TEAM * WIDTH) {
-    pack values = LOAD_PACK(pack, in + i * step);
+  for (u32 turn = 0; turn < turns; turn++) {
+    pack values = LOAD_PACK(pack, in + (i64)turn * (TEAM * WIDTH) * step);
     T part = measure(READ(IN, values.at[0]), center);
     UNROLL
     for (int w = 1; w < WIDTH; w++)
