@@ -23,6 +23,7 @@ typedef struct wk_gpu_facts {
   size_t memory_bytes, max_buffer_bytes;
   int processor_count; /* units that each run whole groups */
   bool has_float64;
+  bool groups_may_wait; /* for earlier ones, since groups start in order and keep running */
 } wk_gpu_facts;
 
 typedef struct wk_bytes {

@@ -6,11 +6,12 @@
 recording recorded;
 
 static int anything;
-static bool with_float64;
+static bool with_float64, is_cuda;
 
 static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   (void)s, (void)index;
   *facts = (wk_gpu_facts){"the recorder", "recorder", (size_t)1 << 32, 1 << 30, 2, with_float64};
+  facts->groups_may_wait = is_cuda;
   return (wk_context *)&anything;
 }
 
@@ -78,5 +79,6 @@ wk_device *recorder_open(wk_scope *s, const wk_text *prelude, bool has_float64) 
   static int count;
   driver.prelude = prelude;
   with_float64 = has_float64;
+  is_cuda = prelude == &wk_text_cuda_prelude;
   return opened[count++ % WK_COUNT(opened)] = wk_gpu_open(s, &driver, 0);
 }

@@ -111,6 +111,7 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   context->architecture = 10 * major + minor;
   facts->max_buffer_bytes = facts->memory_bytes;
   facts->has_float64 = true;
+  facts->groups_may_wait = true;
   snprintf(facts->compiler, sizeof facts->compiler, "nvrtc %d sm_%d", nvrtc_version,
            context->architecture);
   return context;
