@@ -139,6 +139,7 @@ static void every_op_survives_odd_sparse_tensors(void **state) {
       wk_frame_close(s, frame, NULL);
     }
   }
+  wk_generator_set(wk_device_generator(cpu_device(s)), 0, 0);
   assert_int_equal(wk_memory_bytes(cpu_device(s), WK_MEMORY_ALLOCATED), before);
 }
 

@@ -96,6 +96,7 @@ def partners(make):
         yield x, make.tidy(*x.shape, **options)
 
 
+@pytest.mark.slow_to_compile
 def test_construction():
     def case(make):
         indices, values = make.index([0, 2, 1], [3, 0, 3]), make.dense(3, 2)
@@ -124,6 +125,7 @@ def test_invariants_are_checked_on_request():
         build([[0, -1], [2, 0]])
 
 
+@pytest.mark.slow_to_emulate
 def test_copies():
     def saved(x):
         file = io.BytesIO()
