@@ -164,7 +164,11 @@ public:
 
   void operator()(const c10::OperatorHandle &handle, c10::DispatchKeySet /*keys*/,
                   torch::jit::Stack *stack) const {
-    if (run(stack, /*may_decline=*/false)) return;
+    if (!run(stack, /*may_decline=*/false)) hand_over(handle, stack);
+  }
+
+protected:
+  static void hand_over(const c10::OperatorHandle &handle, torch::jit::Stack *stack) {
     constexpr auto kComposite = c10::DispatchKey::CompositeExplicitAutograd;
     if (handle.hasKernelForDispatchKey(kComposite))
       handle.callBoxedForDispatchKey(kComposite, *stack);
@@ -172,7 +176,6 @@ public:
       fall_back(handle, stack);
   }
 
-protected:
   // False, with the stack as it was, if the call is not for wick. `may_decline` extends that to
   // arguments for which the row has no answer.
   bool run(torch::jit::Stack *stack, bool may_decline) const {
@@ -195,6 +198,8 @@ protected:
     for (int i = 0; i < wk_op_result_count(op_); i++) {
       if (!written.tensors.empty())
         stack->push_back(deliver(call, results.at(i), written.tensors[i], written.views.at(i)));
+      else if (!results.at(i))
+        stack->emplace_back(at::Tensor());
       else if (wk_tensor_buffer(results.at(i)))
         stack->emplace_back(to_tensor(results.at(i)));
       else if (wk_tensor_is_sparse(results.at(i)))
@@ -283,14 +288,38 @@ public:
                   torch::jit::Stack *stack) const {
     const auto arguments = torch::jit::last(*stack, handle.schema().arguments().size());
     const auto below = keys & c10::after_ADInplaceOrView_keyset;
-    if (below.highestPriorityTypeId() == kKey &&
-        std::none_of(arguments.begin(), arguments.end(), is_tracked))
-      Adapter::operator()(handle, keys, stack);
-    else
-      handle.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, *stack);
+    if (below.highestPriorityTypeId() != kKey ||
+        std::any_of(arguments.begin(), arguments.end(), is_tracked)) {
+      decompose(handle, *stack);
+      return;
+    }
+    try {
+      if (run(stack, /*may_decline=*/false)) return;
+    } catch (const c10::Error &error) {
+      if (typeid(error) == typeid(c10::Error) && !handle.schema().is_mutable())
+        raise_narrower_error(handle, *stack);
+      throw;
+    }
+    hand_over(handle, stack);
   }
 
 private:
+  static void decompose(const c10::OperatorHandle &handle, torch::jit::Stack &stack) {
+    handle.callBoxedForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd, stack);
+  }
+
+  // Which bad arguments are a ValueError differs between versions of ATen, so this one is asked. In
+  // any other event the row's error stands: it may be the late report of an earlier op's.
+  static void raise_narrower_error(const c10::OperatorHandle &handle, torch::jit::Stack stack) {
+    try {
+      decompose(handle, stack);
+    } catch (const c10::ValueError &) {
+      throw;
+    } catch (const c10::Error &) {
+      return;
+    }
+  }
+
   static bool is_tracked(const c10::IValue &value) {
     if (!value.isTensor() || !value.toTensor().defined()) return false;
     const at::Tensor &x = value.toTensor();

@@ -66,7 +66,8 @@ WK_API const char *wk_op_argument_name(const wk_op *op, int index);
 WK_API wk_kind wk_op_argument_kind(const wk_op *op, int index);
 WK_API const char *wk_op_argument_default(const wk_op *op, int index, wk_value *value);
 
-/* Runs `op` on all of its row's arguments, and fills `results`, which belong to `s`.
+/* Runs `op` on all of its row's arguments, and fills `results`, which belong to `s`. Where an
+ * op says so, a later result that was not asked for is NULL.
  *
  * `outs` has one tensor for each result of an out= form, and is NULL otherwise. A tensor cannot
  * change its shape, so an out of the wrong shape is left alone and the result is a new tensor of

@@ -150,6 +150,7 @@ static void deliver(wk_scope *s, int count, wk_tensor **results, wk_tensor *cons
   for (int i = 0; i < count; i++)
     if (results[i] != outs[i]) check_delivery(s, results[i], outs[i], can_resize);
   for (int i = 0; i < count && wk_ok(s); i++) {
+    if (results[i] == outs[i]) continue;
     bool fits = wk_same_dims(wk_sizes(results[i]), wk_sizes(outs[i]));
     if (wk_is_sparse(outs[i])) {
       results[i] = deliver_sparse(s, results[i], outs[i], fits);

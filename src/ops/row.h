@@ -12,7 +12,8 @@
  * the list of them.
  *
  *   WK_OP       one result; defines wk_<name> and wk_<name>_out
- *   WK_OP2      a wk_pair of results, and WK_OP3 a wk_triple
+ *   WK_OP2      a wk_pair of results, and WK_OP3 a wk_triple; without out= forms, any but the
+ *               first may be NULL
  *   WK_VIEW     gives a view of its first argument, and has no out= forms
  *   WK_MUTATOR  changes its first argument and returns that, and has none either
  *
