@@ -118,9 +118,7 @@ static void run_block(const blocking *job, block *mine) {
     mine->softmaxes[r] = (wk_running_softmax){-INFINITY, 0};
   }
   wk_cpu_combine_scalar(WK_F_mul, job->compute, mine->q.data, a->scale, mine->rows * a->depth);
-  memset(
-      mine->mixed.data, 0,
-      (size_t)(wk_round_up(mine->rows, WK_STRIP_ROWS) * job->mixed_row * wk_width(job->compute)));
+  memset(mine->mixed.data, 0, (size_t)(mine->rows * job->mixed_row * wk_width(job->compute)));
 
   int64_t keys = keys_seen(a, mine, mine->rows - 1);
   for (int64_t start = 0; start < keys; start += job->keys)

@@ -55,12 +55,14 @@ static void run_thin(const blocking *job, const block *mine) {
 
 static void run_packed(const blocking *job, const block *mine) {
   int64_t k = job->matmul->k;
+  bool in_place = wk_holds_sums(mine->out, mine->n) && mine->addend.data != mine->out.data;
   for (int64_t start = 0; start < k; start += job->depth) {
     wk_packed b = {mine->scratch + job->b_at, wk_lesser(job->depth, k - start), mine->n};
     job->loops->pack(b, 0, wk_array_at(mine->b, start, 0), b.depth);
     for (int64_t row = 0; row < mine->m; row += WK_BAND_ROWS) {
       int64_t rows = wk_lesser(WK_BAND_ROWS, mine->m - row);
-      wk_array sums = wk_array_at(mine->sums, b.depth < k ? row : 0, 0);
+      wk_array sums =
+          wk_array_at(in_place ? mine->out : mine->sums, in_place || b.depth < k ? row : 0, 0);
       wk_array a = wk_array_at(mine->a, row, start);
       if (a.dtype != job->compute || a.column != 1) a = widened(job, mine, a, rows, b.depth);
       wk_cpu_multiply(sums, a, rows, b.depth, b, start > 0);

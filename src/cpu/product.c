@@ -51,7 +51,12 @@ int64_t wk_reserve_sums(int64_t *bytes, wk_dtype dtype, int64_t rows, int64_t co
                         int64_t *row) {
   *row = wk_round_up(columns, wk_product_loops_for(dtype)->panel_columns) +
          CACHE_LINE_BYTES / wk_width(wk_compute_dtype(dtype));
-  return wk_reserve(bytes, dtype, wk_round_up(rows, WK_STRIP_ROWS) * *row);
+  return wk_reserve(bytes, dtype, rows * *row);
+}
+
+bool wk_holds_sums(wk_array out, int64_t columns) {
+  return out.dtype == wk_compute_dtype(out.dtype) && out.column == 1 &&
+         columns * wk_width(out.dtype) % CACHE_LINE_BYTES == 0;
 }
 
 void wk_cpu_multiply(wk_array sums, wk_array a, int64_t rows, int64_t depth, wk_packed b,

@@ -25,11 +25,14 @@ typedef struct wk_blocks {
 wk_blocks wk_cpu_blocks(wk_dtype dtype, int64_t count, int64_t m, int64_t n);
 
 /* Work space is laid out before there is any: each of these reserves the next part of `*bytes`, and
- * gives its start. Sums get room for whole strips and panels, and `row` is their stride. */
+ * gives its start. Sums get room for whole panels, and `row` is their stride. */
 int64_t wk_reserve(int64_t *bytes, wk_dtype dtype, int64_t count);
 int64_t wk_reserve_packed(int64_t *bytes, wk_dtype dtype, int64_t depth, int64_t columns);
 int64_t wk_reserve_sums(int64_t *bytes, wk_dtype dtype, int64_t rows, int64_t columns,
                         int64_t *row);
+
+/* Whether results can be summed where they belong, which saves a pass over them. */
+bool wk_holds_sums(wk_array out, int64_t columns);
 
 /* sums = a @ b, or the sums are added to, for at most a band of `a`: `depth` adjacent columns in
  * the compute type. */

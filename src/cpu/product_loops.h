@@ -33,13 +33,15 @@ typedef struct wk_packed {
 typedef uintptr_t wk_run[WK_BAND_ROWS];
 
 /* sums = a @ b, or the sums are added to. A row of `a` is `run_count` runs of `run_length` adjacent
- * elements. The sums have room for whole strips and whole panels. */
+ * elements, which start `skipped` elements after their addresses. Whole registers of sums are
+ * written. */
 typedef struct wk_band {
   wk_array sums;
   wk_run *runs;
   int64_t rows, run_count, run_length;
   wk_packed b;
   bool adds;
+  int64_t skipped;
 } wk_band;
 
 /* out[m, n] += a[m, k] @ b, where `a` has adjacent columns in the compute type. */
@@ -62,7 +64,7 @@ typedef struct wk_product_loops_of {
   int64_t lane_count, panel_columns; /* the elements in a register, and across a panel */
 
   /* Into adjacent columns of the compute type; into `b` from row `first` on; and out of adjacent
-   * columns of sums, which it overwrites. */
+   * columns of sums, which it overwrites, and which may be `out` itself. */
   void (*widen)(wk_array to, wk_array from, int64_t rows, int64_t columns);
   void (*pack)(wk_packed b, int64_t first, wk_array from, int64_t rows);
   void (*finish)(wk_array out, wk_array sums, int64_t rows, int64_t columns,

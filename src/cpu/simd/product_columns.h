@@ -6,9 +6,10 @@ INLINE void NAME(columns_strip)(const wk_band *band, wk_array b, int64_t row, in
   T *out = (T *)band->sums.data + row * band->sums.row + column;
   const int64_t out_row = band->sums.row;
   lanes sums[WK_STRIP_ROWS][PANEL_VECTORS];
+  const int64_t rows = band->rows - row;
   UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
     UNROLLED for (int64_t v = 0; v < vectors; v++) sums[r][v] =
-        band->adds ? LOAD_LANES(T, out + r * out_row + v * LANES) : (lanes){0};
+        band->adds && r < rows ? LOAD_LANES(T, out + r * out_row + v * LANES) : (lanes){0};
   }
   for (int64_t run = 0; run < band->run_count; run++) {
     const T *weights = (const T *)b.data + run * b.row + column;
@@ -19,8 +20,11 @@ INLINE void NAME(columns_strip)(const wk_band *band, wk_array b, int64_t row, in
     }
   }
   UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
-    UNROLLED for (int64_t v = 0; v < vectors; v++)
-        memcpy(out + r * out_row + v * LANES, &sums[r][v], sizeof(lanes));
+    if (r == rows) break;
+    UNROLLED for (int64_t v = 0; v < vectors; v++) {
+      __builtin_prefetch(out + (r + WK_STRIP_ROWS) * out_row + v * LANES, 1, 2);
+      memcpy(out + r * out_row + v * LANES, &sums[r][v], sizeof(lanes));
+    }
   }
 }
 

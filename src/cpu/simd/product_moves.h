@@ -85,6 +85,7 @@ INLINE void NAME(narrow_square)(S *to, int64_t to_column, const T *from, int64_t
   T values[LANES][LANES];
   memcpy(values, square, sizeof values);
   for (int i = 0; i < LANES; i++) {
+    __builtin_prefetch(to + i * to_column + WK_BAND_ROWS, 1, 2);
 #pragma omp simd
     for (int j = 0; j < LANES; j++)
       to[i * to_column + j] = STORE(S, values[i][j]);
@@ -93,18 +94,18 @@ INLINE void NAME(narrow_square)(S *to, int64_t to_column, const T *from, int64_t
 
 static void NAME(finish)(wk_array to, wk_array from, int64_t rows, int64_t columns,
                          const wk_ending *ending) {
-  S *restrict out = (S *)to.data;
-  T *restrict sums = (T *)from.data;
+  S *out = (S *)to.data;
+  T *sums = (T *)from.data;
   for (int64_t r = 0; r < rows; r++) {
     NAME(end_row)(sums + r * from.row, columns, ending, r);
-    for (int64_t c = 0; to.column == 1 && c < columns; c++)
+    for (int64_t c = 0; to.column == 1 && to.data != from.data && c < columns; c++)
       out[r * to.row + c] = STORE(S, sums[r * from.row + c]);
   }
   for (int64_t first = 0; to.column != 1 && first < columns; first += LANES) {
     int64_t r = 0;
     for (; to.row == 1 && first + LANES <= columns && r + LANES <= rows; r += LANES)
       NAME(narrow_square)
-      (out + r + first * to.column, to.column, sums + r * from.row + first, from.row);
+    (out + r + first * to.column, to.column, sums + r * from.row + first, from.row);
     for (int64_t c = first; c < LESSER(first + LANES, columns); c++)
       for (int64_t i = r; i < rows; i++)
         out[i * to.row + c * to.column] = STORE(S, sums[i * from.row + c]);

@@ -7,12 +7,21 @@ static void F(hide)(void *row, const char *is_seen, int64_t stride, int64_t coun
     scores[i] = is_seen[i * stride] ? scores[i] : -INFINITY;
 }
 
-/* exp(x) for x <= 0. Vector math leaves its fast path where the result is subnormal or zero, and
- * masked scores are all there, so those become zero without it. */
+/* exp(x) for x <= 0, with zero for what would be subnormal, as masked scores are. A call of the C
+ * library's vector math would cost a tenth of attention's time. */
 INLINE T F(weight_of)(T x) {
-  const T lowest = T_BYTES == 4 ? -87 : -708;
-  T kept = x < lowest ? 0 : 1;
-  return kept * exp(x < lowest ? lowest : x);
+#if T_BYTES == 4
+  const f32 rounder = 0x1.8p23F + 127; /* leaves the biased exponent in the low bits */
+  f32 shifted = x * 1.44269504F + rounder;
+  f32 power = shifted - rounder;
+  f32 r = x - power * 0.693359375F + power * 2.12194440e-4F;
+  f32 tail = 1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720));
+  f32 series = 1 + r * (1 + r * (1.0F / 2 + r * (1.0F / 6 + r * tail)));
+  return x < -87 ? 0 : series * f32_of_bits(bits_of_f32(shifted) << 23);
+#else
+  T kept = x < -708 ? 0 : 1;
+  return kept * exp(x < -708 ? -708 : x);
+#endif
 }
 
 /* NaN is passed over in the peak, and spreads through the total. */
@@ -23,18 +32,36 @@ static void F(weigh)(wk_running_softmax *softmax, void *row, int64_t count, void
   T *mixed = earlier;
   for (; count % WIDTH != 0; count++)
     scores[count] = -INFINITY;
-  T peak = (T)softmax->peak;
-#pragma omp simd reduction(max : peak)
-  for (int64_t i = 0; i < count; i++)
-    peak = scores[i] > peak ? scores[i] : peak;
+
+  T peaks[WIDTH];
+  for (int j = 0; j < WIDTH; j++)
+    peaks[j] = (T)softmax->peak;
+  for (int64_t i = 0; i < count; i += WIDTH)
+#pragma omp simd
+    for (int j = 0; j < WIDTH; j++)
+      peaks[j] = GREATER(scores[i + j], peaks[j]);
+  UNROLLED for (int half = WIDTH / 2; half > 0; half /= 2) {
+#pragma omp simd
+    for (int j = 0; j < half; j++)
+      peaks[j] = GREATER(peaks[j + half], peaks[j]);
+  }
+  T peak = peaks[0];
 
   T shift = peak == -INFINITY ? 0 : peak;
-  T total = 0;
-#pragma omp simd reduction(+ : total)
-  for (int64_t i = 0; i < count; i++) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++)
     scores[i] = F(weight_of)(scores[i] - shift);
-    total += scores[i];
-  }
+  F(vector) totals = {0};
+  for (int64_t i = 0; i < count; i += WIDTH)
+    totals += *(F(vector) *)(scores + i);
+#if T_BYTES == 4
+  T total = sum_lanes(totals);
+#else
+  T total = 0;
+  for (int j = 0; j < WIDTH; j++)
+    total += totals[j];
+#endif
+
   if (softmax->total != 0 && peak != softmax->peak) {
     T decay = F(weight_of)((T)softmax->peak - shift);
     softmax->total *= decay;

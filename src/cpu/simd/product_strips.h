@@ -12,36 +12,34 @@ typedef F(part) F(vector) __attribute__((vector_size(sizeof(lanes_f32)), aligned
 
 /* One strip by one panel. `vectors` is a constant, so the sums live in registers. */
 INLINE void F(multiply_strip)(const wk_band *band, int64_t row, int64_t column, int vectors) {
-  enum { AHEAD = 8 * PANEL_VECTORS };
-  const F(vector) *b =
-      (const F(vector) *)((const T *)band->b.data + column * band->b.depth * PARTS);
-  T *out = (T *)band->sums.data + row * band->sums.row + column;
-  const int64_t out_row = band->sums.row;
-  const int64_t length = band->run_length * PARTS;
+  enum { AHEAD = 8 * PANEL_VECTORS, LINE = CACHE_LINE_BYTES / sizeof(F(vector)) };
+  const T *panel = (const T *)band->b.data + column * band->b.depth * PARTS;
+  const F(vector) *b = (const F(vector) *)panel;
   F(vector) sums[WK_STRIP_ROWS][PANEL_VECTORS];
   UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
-    UNROLLED for (int v = 0; v < vectors; v++) {
-      __builtin_prefetch((F(vector) *)(out + r * out_row) + v, 1, 2);
-      sums[r][v] = (F(vector)){0};
-    }
+    UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (F(vector)){0};
   }
 
   for (int64_t run = 0; run < band->run_count; run++) {
-    const F(part) * a[WK_STRIP_ROWS];
-    UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) a[r] = (F(part) *)band->runs[run][row + r];
-    _Pragma("GCC unroll 2") for (int64_t i = 0; i < length; i++, b += PANEL_VECTORS) {
-      UNROLLED for (int v = 0; v < vectors; v += CACHE_LINE_BYTES / sizeof *b)
-          __builtin_prefetch(b + AHEAD + v);
+    const uintptr_t *starts = band->runs[run] + row;
+    for (int64_t i = 0; i < band->run_length * PARTS; i++, b += PANEL_VECTORS) {
+      UNROLLED for (int v = 0; v < vectors; v += LINE) __builtin_prefetch(b + AHEAD + v);
       UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
-        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a[r][i] * b[v];
+        F(part) a = ((const F(part) *)starts[r])[band->skipped * PARTS + i];
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] += a * b[v];
       }
     }
   }
 
+  T *out = (T *)band->sums.data + row * band->sums.row + column;
+  const int64_t out_row = band->sums.row;
+  const int64_t rows = band->rows - row;
   const bool adds = band->adds;
   UNROLLED for (int r = 0; r < WK_STRIP_ROWS; r++) {
+    if (r == rows) break;
     F(vector) *to = (F(vector) *)(out + r * out_row);
     UNROLLED for (int v = 0; v < vectors; v++) {
+      __builtin_prefetch((F(vector) *)(out + (r + WK_STRIP_ROWS) * out_row) + v, 1, 2);
       if (adds) sums[r][v] += to[v];
       to[v] = sums[r][v];
     }
