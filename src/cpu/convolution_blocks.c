@@ -175,8 +175,9 @@ static void cut(blocking *job) {
   const wk_convolution_command *phase = job->phase;
   int64_t taps = wk_greater(wk_convolution_taps(phase), 1);
   int64_t depth = wk_cpu_slice_depth(job->compute);
-  job->slice_channels =
-      wk_even_part(phase->in_channels, wk_greater(depth / taps, SLICE_CHANNELS), 16);
+  /* A slice is as few pieces of the weight as can be. */
+  int64_t channels = phase->weight.in == 1 ? depth : wk_greater(depth / taps, SLICE_CHANNELS);
+  job->slice_channels = wk_even_part(phase->in_channels, channels, 16);
   job->slice_taps =
       wk_even_part(taps, wk_lesser(SLICE_TAPS, wk_ceil_div(depth * 9 / 8, job->slice_channels)), 1);
   job->slices =

@@ -3,7 +3,7 @@
 INLINE void NAME(widen_square)(T *to, int64_t to_row, const S *from, int64_t from_column) {
   lanes square[LANES];
   UNROLLED for (int i = 0; i < LANES; i++) {
-    __builtin_prefetch(from + i * from_column + 4 * (int64_t)LANES);
+    __builtin_prefetch(from + (i + LANES) * from_column, 0, 2);
     square[i] = LOAD_LANES(S, from + i * from_column);
   }
   TRANSPOSE(square);
@@ -14,9 +14,16 @@ static void NAME(widen)(wk_array to, wk_array from, int64_t rows, int64_t column
   T *restrict out = (T *)to.data;
   const S *restrict in = (const S *)from.data;
   if (from.column == 1) {
-    for (int64_t r = 0; r < rows; r++)
-      for (int64_t c = 0; c < columns; c++)
-        out[r * to.row + c] = LOAD(S, in[r * from.row + c]);
+    for (int64_t r = 0; r < rows; r++, out += to.row, in += from.row) {
+      int64_t c = 0;
+      for (; LANES > 1 && c + LANES <= columns; c += LANES) {
+        __builtin_prefetch(in + PACKED_ROWS * from.row + c, 0, 2);
+        lanes values = LOAD_LANES(S, in + c);
+        memcpy(out + c, &values, sizeof values);
+      }
+      for (; c < columns; c++)
+        out[c] = LOAD(S, in[c]);
+    }
     return;
   }
   for (int64_t first = 0; first < columns; first += LANES) {
@@ -45,7 +52,7 @@ INLINE void NAME(pack_panel)(T *to, wk_array from, int64_t rows, int64_t columns
 
 static void NAME(pack)(wk_packed b, int64_t first, wk_array from, int64_t rows) {
   /* Memory is read forwards, in as many streams as the hardware follows. */
-  int64_t step = from.column == 1 ? 8 : rows;
+  int64_t step = from.column == 1 ? PACKED_ROWS : rows;
   for (int64_t row = 0; row < rows; row += step) {
     for (int64_t column = 0; column < b.columns; column += PANEL_COLUMNS) {
       T *to = (T *)b.data + (column * b.depth + (first + row) * PANEL_COLUMNS) * PARTS;

@@ -10,7 +10,7 @@ enum { PANEL_VECTORS = 4, DOT_ROWS = 4 };
 #else
 enum { PANEL_VECTORS = 2, DOT_ROWS = 3 };
 #endif
-enum { DOT_COLUMNS = 4, AXPY_LINES = 8 };
+enum { DOT_COLUMNS = 4, AXPY_LINES = 8, PACKED_ROWS = 8 };
 enum { PANEL_BYTES = PANEL_VECTORS * sizeof(lanes_f32), CACHE_LINE_BYTES = 64 };
 
 /* Complex numbers are multiplied as pairs of reals. */
