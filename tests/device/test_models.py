@@ -5,10 +5,10 @@ import copy
 import pytest
 import torch
 import transformers as hf
-from support import dtype_params
+from support import name_of
 
-dtypes = pytest.mark.parametrize("dtype", dtype_params([torch.float32, torch.bfloat16]))
-pytestmark = pytest.mark.slow_to_emulate
+dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=name_of)
+pytestmark = pytest.mark.slow_to_compile
 
 
 @pytest.fixture(autouse=True)

@@ -3,12 +3,12 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import FLOATS, dtype_params
+from support import FLOATS, name_of
 from support.layouts import assert_matches, significant_strides
 from support.reference import check, randn
 
-floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS, quick=[torch.bfloat16]))
-slow = pytest.mark.slow_to_compile
+floats = pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+pytestmark = pytest.mark.slow_to_compile  # `wick selftest` has each of these kernels
 
 
 def channels_last(x):
@@ -23,9 +23,7 @@ def check_with_strides(function, *arguments):
 
 
 @floats
-@pytest.mark.parametrize(
-    "length", [768, *(pytest.param(n, marks=slow) for n in (1, 8, 129, 2047, 4104, 8192, 16392))]
-)
+@pytest.mark.parametrize("length", [1, 8, 129, 768, 2047, 4104, 8192, 16392])
 def test_rows_that_fill_their_teams_and_rows_that_do_not(dtype, length):
     x, weight = randn(19, length, dtype=dtype, scale=3), randn(length + 1, dtype=dtype)
     check(lambda x: x.softmax(1) * 1024, x)
@@ -34,14 +32,8 @@ def test_rows_that_fill_their_teams_and_rows_that_do_not(dtype, length):
 
 
 @floats
-@pytest.mark.parametrize(
-    "shape",
-    [
-        (3, 16, 3, 5),
-        *(pytest.param(s, marks=slow) for s in [(5, 6, 4, 4), (1, 40, 2, 3, 4), (9, 8)]),
-    ],
-)
-@pytest.mark.parametrize("arrange", [channels_last, pytest.param(torch.clone, marks=slow)])
+@pytest.mark.parametrize("shape", [(3, 16, 3, 5), (5, 6, 4, 4), (1, 40, 2, 3, 4), (9, 8)])
+@pytest.mark.parametrize("arrange", [channels_last, torch.clone])
 def test_batch_and_group_norm_keep_the_format(dtype, shape, arrange):
     x = arrange(randn(*shape, dtype=dtype))
     each = randn(4, shape[1], dtype=dtype)
@@ -50,7 +42,6 @@ def test_batch_and_group_norm_keep_the_format(dtype, shape, arrange):
     check_with_strides(lambda x, p: F.group_norm(x, 2, p[0], p[1]), x, each)
 
 
-@slow
 @pytest.mark.parametrize("kind", [torch.nn.BatchNorm2d, torch.nn.InstanceNorm2d])
 def test_a_half_input_updates_float32_statistics(kind):
     def train_then_use(device):
@@ -63,7 +54,6 @@ def test_a_half_input_updates_float32_statistics(kind):
         assert_matches(got, wanted)
 
 
-@slow
 def test_rms_norm_keeps_its_gradients():
     def gradients(x, weight):
         x, weight = x.requires_grad_(), weight.requires_grad_()
@@ -72,13 +62,13 @@ def test_rms_norm_keeps_its_gradients():
     check(gradients, randn(3, 8), randn(8))
 
 
-@pytest.mark.parametrize("dims", [1, *(pytest.param(d, marks=slow) for d in [2, (0, 2), None])])
+@pytest.mark.parametrize("dims", [1, 2, (0, 2), None])
 def test_variance_of_a_large_mean(dims):
     check(lambda x: (*torch.var_mean(x, dims), x.std(dims)), randn(3, 700, 40) + 1e6)
 
 
 @floats
-@pytest.mark.parametrize("shape", [(2, 40, 9, 8), pytest.param((2, 5, 4, 9, 8), marks=slow)])
+@pytest.mark.parametrize("shape", [(2, 40, 9, 8), (2, 5, 4, 9, 8)])
 @pytest.mark.parametrize("arrange", [channels_last, torch.clone])
 def test_pooling_keeps_the_format(dtype, shape, arrange):
     x = randn(*shape, dtype=dtype)

@@ -53,7 +53,9 @@ EXCEPTIONS = {
     ("polar", "float16"): "wick has no complex32",
 }
 
-QUICK_SAMPLES = 3 if DRIVER in ("opencl", "metal") else 12
+# Where kernels are slow to compile, the quick set has only these.
+FEW = ["gather", "cumsum", "addmm", "F.avg_pool2d", "F.layer_norm", "linalg.vector_norm"]
+QUICK_SAMPLES = 2 if DRIVER in ("opencl", "metal") else 12
 WIDE = (torch.float64, torch.complex128)
 
 
@@ -91,7 +93,8 @@ def call(entry, sample, device, widen=False):
     """The results, and then the arguments, which some ops update."""
     first, rest, options = move((sample.input, sample.args, sample.kwargs), device, widen)
     if entry.name in ("sort", "argsort"):
-        options["stable"] = True
+        options |= dict(zip(["dim", "descending"], rest, strict=False), stable=True)
+        rest = ()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         results = entry(first, *rest, **options)
@@ -139,7 +142,8 @@ def compare(name, sample):
 
 def marks_for(name, case):
     cause = EXCEPTIONS.get((name, case))
-    return [pytest.mark.xfail(reason=cause, strict=True)] if cause else []
+    marks = [pytest.mark.xfail(reason=cause, strict=True)] if cause else []
+    return marks if name in FEW else [*marks, pytest.mark.slow_to_compile]
 
 
 def cases():

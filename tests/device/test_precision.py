@@ -3,13 +3,12 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import dtype_params
+from support import name_of
 from support.reference import randn
 
-halves = pytest.mark.parametrize(
-    "dtype", dtype_params([torch.float16, torch.bfloat16], quick=[torch.float16])
-)
-slow = pytest.mark.slow_to_compile
+HALVES = [torch.float16, torch.bfloat16]
+halves = pytest.mark.parametrize("dtype", HALVES, ids=name_of)
+pytestmark = pytest.mark.slow_to_compile
 
 
 def assert_rounded_once(actual, exact, slack=2e-6, noise=0):
@@ -20,8 +19,8 @@ def assert_rounded_once(actual, exact, slack=2e-6, noise=0):
 
 
 @halves
-@pytest.mark.parametrize("order", [2, *(pytest.param(p, marks=slow) for p in (1, 0, 3, 0.5, -2))])
-@pytest.mark.parametrize("dim", [1, pytest.param(0, marks=slow)])
+@pytest.mark.parametrize("order", [2, 1, 0, 3, 0.5, -2])
+@pytest.mark.parametrize("dim", [0, 1])
 def test_norms(dtype, order, dim):
     x = randn(40, 40_000 if order >= 2 else 200, dtype=dtype, scale=100 if order >= 2 else 1)
     actual = torch.linalg.vector_norm(x.to("wick"), order, dim)
@@ -29,7 +28,6 @@ def test_norms(dtype, order, dim):
     assert_rounded_once(actual, torch.linalg.vector_norm(x.double(), order, dim))
 
 
-@slow
 @halves
 def test_normalize(dtype):
     x, mask = randn(5, 3000, dtype=dtype, scale=300), randn(5, 3000) > 0
@@ -41,9 +39,7 @@ def test_normalize(dtype):
         torch.testing.assert_close(actual, normalize(x.double(), mask).to(dtype))
 
 
-@pytest.mark.parametrize(
-    "dtype", dtype_params([torch.float16, torch.bfloat16, torch.float32], quick=[torch.float16])
-)
+@pytest.mark.parametrize("dtype", [*HALVES, torch.float32], ids=name_of)
 def test_arange(dtype):
     for start, end, step in [
         (0, 70_000, 1),
@@ -75,7 +71,6 @@ def test_a_half_times_something_wider(dtype):
         assert_rounded_once(x.to("wick").mul_(factor), exact)
 
 
-@slow
 @pytest.mark.parametrize("name", ["expm1", "log1p", "erfinv", "asinh", "atanh", "asin", "sinh"])
 def test_small_and_extreme_arguments_keep_their_digits(name):
     x = torch.cat([torch.logspace(-30, -0.01, 300), 1 - torch.logspace(-7, -1, 100)])
