@@ -509,8 +509,9 @@ def test_opinfo_samples(dtype):
         return op(sample.input, *sample.args, **sample.kwargs)
 
     for op in op_db:
-        is_wanted = (op.supports_sparse or op.name == "to_sparse") and not op.name.startswith(("masked.", "randn"))
-        if not is_wanted or not op.supports_dtype(dtype, "cpu"):
+        is_sparse = op.supports_sparse or op.name == "to_sparse"
+        is_beyond = op.name.startswith(("masked.", "randn"))
+        if not is_sparse or is_beyond or not op.supports_dtype(dtype, "cpu"):
             continue
         for sample in samples_of(op):
             if "device" in sample.kwargs or sample.kwargs.get("dtype", dtype) not in DTYPES:
