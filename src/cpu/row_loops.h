@@ -5,9 +5,11 @@
 #include "prim/reduce.h"
 #include "prim/rows.h"
 
-/* out = (in - mean) * scale + bias, with arrays of the compute type. */
+/* out = (in - mean) * scale + bias, on a run of `run` elements for each channel in turn. The arrays
+ * are of the compute type. */
 typedef struct wk_affine {
-  const char *mean, *scale, *bias;
+  int64_t channels, run;
+  const void *mean, *scale, *bias;
 } wk_affine;
 
 /* The weight and the bias are arrays of the compute type. The statistics come out. */
@@ -26,8 +28,8 @@ typedef struct wk_row_loops_of {
   void (*softmax)(void *out, const void *in, int64_t length, wk_softmax_form form, void *scratch);
   void (*norm)(void *out, const void *in, int64_t length, wk_norm_row *norm);
 
-  /* `runs` runs of `run` elements, each with the next entries of the arrays. */
-  void (*affine)(void *out, const void *in, int64_t runs, int64_t run, wk_affine by);
+  /* Runs `begin` to `end` of the whole. */
+  void (*affine)(void *out, const void *in, int64_t begin, int64_t end, const wk_affine *by);
 } wk_row_loops_of;
 
 /* By dtype, and NULL for all but the floats. */

@@ -35,6 +35,7 @@ static int64_t parameter_bytes(const wk_norm_command *norm) {
   return wk_round_up(channels_of(norm) * compute_width(&norm->rows), 64);
 }
 
+/* An absent one changes nothing, not even the sign of a zero. */
 static char *read_parameter(const wk_norm_command *norm, int which, char *scratch) {
   const wk_operand parameters[] = {norm->weight, norm->bias, norm->mean, norm->spread};
   wk_operand parameter = parameters[which];
@@ -75,15 +76,8 @@ static void run_channels(const void *context, int64_t begin, int64_t end, char *
   wk_cpu_combine_scalar(WK_F_add, compute, scale, norm->epsilon, channels);
   wk_cpu_combine(WK_F_rsqrt, compute, scale, scale, scale, channels);
   wk_cpu_combine(WK_F_mul, compute, scale, scale, read_parameter(norm, WEIGHT, scratch), channels);
-
-  for (int64_t channel = begin % channels; begin < end; channel = 0) {
-    int64_t runs = wk_lesser(channels - channel, end - begin);
-    int64_t skipped = channel * wk_width(compute);
-    loops_for(rows)->affine(wk_address(rows->out, begin * norm->run),
-                            wk_address(rows->in, begin * norm->run), runs, norm->run,
-                            (wk_affine){mean + skipped, scale + skipped, bias + skipped});
-    begin += runs;
-  }
+  loops_for(rows)->affine(wk_address(rows->out, 0), wk_address(rows->in, 0), begin, end,
+                          &(wk_affine){channels, norm->run, mean, scale, bias});
 }
 
 void wk_cpu_norm(wk_scope *s, const wk_norm_command *command) {

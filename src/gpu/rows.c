@@ -4,7 +4,7 @@
 #include "gpu/kernels/rows_args.h"
 
 /* What a thread holds of a row: enough loads to hide their wait, in few enough registers. */
-enum { MOST_ELEMENTS = 32, MOST_PACKS = 8, FEWEST_PACKS = 4 };
+enum { MOST_ELEMENTS = 32, MOST_PACKS = 8, USUAL_PACKS = 4 };
 
 /* Small groups spread a few short rows over more processors. */
 enum { SMALLEST_TEAM = 8, SMALLEST_GROUP = 128 };
@@ -21,14 +21,16 @@ static int pack_width(const wk_rows *rows, int64_t multiples) {
                        WK_DIMS(rows->in.offset, rows->out.offset, rows->length, multiples));
 }
 
-/* Gives each row the smallest team that can hold it. `variant` has its kernel and two defines. */
+/* Gives each row the smallest team that can hold it. Teams are powers of two, so a row in between
+ * gets smaller shares. `variant` comes with its kernel and two defines. */
 static void launch_teams(wk_scope *s, wk_gpu *gpu, wk_variant variant, wk_launch launch,
                          const wk_rows *rows, int width) {
   int64_t needed = rows->length / width;
-  bool is_long = needed > (int64_t)WK_THREADS * FEWEST_PACKS;
-  int64_t packs = is_long ? wk_lesser(MOST_ELEMENTS / width, MOST_PACKS) : FEWEST_PACKS;
+  bool is_long = needed > (int64_t)WK_THREADS * USUAL_PACKS;
+  int64_t packs = is_long ? wk_lesser(MOST_ELEMENTS / width, MOST_PACKS) : USUAL_PACKS;
   int64_t team = wk_ceil_power(wk_ceil_div(needed, packs));
   team = wk_lesser(wk_greater(team, SMALLEST_TEAM), WK_THREADS);
+  if (needed <= team * packs / 4 * 3) packs = packs / 4 * 3;
 
   variant.parts[0] = &wk_text_rows_args;
   variant.parts[1] = &wk_text_row_shares;

@@ -35,8 +35,9 @@ static wk_pair run_in_format(wk_scope *s, wk_tensor *x, wk_dims sizes, wk_format
 
   /* A GPU needs many items, and a CPU is better off finding each window once. */
   args.inner = format == WK_FORMAT_CONTIGUOUS ? 1 : x->sizes[1];
-  bool packs = args.inner % WK_POOL_SPAN == 0 && x->offset % WK_POOL_SPAN == 0;
-  args.span = x->device->is_host ? args.inner : packs ? WK_POOL_SPAN : 1;
+  int64_t pack = WK_POOL_PACK(false);
+  bool packs = args.inner % pack == 0 && x->offset % pack == 0;
+  args.span = x->device->is_host ? args.inner : packs ? pack : 1;
   args.items_per_place = args.inner / args.span;
   wk_prim_flat(s, WK_FLAT_pool, x->dtype, wk_numel(out.first) / args.span,
                WK_TENSORS(out.first, x, out.second), &(wk_flat_args){.pool = args});

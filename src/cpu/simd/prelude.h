@@ -35,7 +35,6 @@ VECTORIZED(erfc)
 #define ALIGNED(bytes)
 #define UNROLL
 #define LOCKSTEP _Pragma("omp simd")
-#define LOCKSTEP_WIDTH 32
 #define HAS_F64 1
 
 /* One translation unit holds every instance, so each needs a name of its own. */

@@ -10,8 +10,10 @@ INLINE void NAME(prefetch)(const S *from, int64_t ahead_bytes) {
 INLINE T NAME(join)(T *strands, bool greatest) {
 #pragma GCC unroll 8
   for (int half = STRANDS / 2; half > 0; half /= 2)
-    EACH_STRAND(half)
-  strands[j] = greatest ? GREATER(strands[j], strands[j + half]) : strands[j] + strands[j + half];
+    EACH_STRAND(half) {
+      strands[j] =
+          greatest ? GREATER(strands[j], strands[j + half]) : strands[j] + strands[j + half];
+    }
   return strands[0];
 }
 
@@ -116,18 +118,24 @@ static void NAME(norm)(void *to, const void *from, int64_t length, wk_norm_row *
   memcpy(&norm->scale, &scale, sizeof scale);
 }
 
-static void NAME(affine)(void *to, const void *from, int64_t runs, int64_t run, wk_affine by) {
-  S *out = to;
-  const S *in = from;
-  const T *mean = (const T *)by.mean;
-  const T *scale = (const T *)by.scale;
-  const T *bias = (const T *)by.bias;
-  if (run == 1) {
-    EACH_STRAND(runs) out[j] = STORE(S, (LOAD(S, in[j]) - mean[j]) * scale[j] + bias[j]);
-    return;
+static void NAME(affine)(void *to, const void *from, int64_t begin, int64_t end,
+                         const wk_affine *by) {
+  const int64_t run = by->run;
+  for (int64_t channel = begin % by->channels; begin < end;) {
+    S *out = (S *)to + begin * run;
+    const S *in = (const S *)from + begin * run;
+    const T *mean = (const T *)by->mean + channel;
+    const T *scale = (const T *)by->scale + channel;
+    const T *bias = (const T *)by->bias + channel;
+    int64_t runs = run == 1 ? LESSER(by->channels - channel, end - begin) : 1;
+    if (run == 1) {
+      EACH_STRAND(runs) out[j] = STORE(S, (LOAD(S, in[j]) - mean[j]) * scale[j] + bias[j]);
+    } else {
+      EACH_STRAND(run) out[j] = STORE(S, (LOAD(S, in[j]) - *mean) * *scale + *bias);
+    }
+    begin += runs;
+    channel = channel + runs == by->channels ? 0 : channel + runs;
   }
-  for (int64_t i = 0; i < runs; i++, in += run, out += run)
-    EACH_STRAND(run) out[j] = STORE(S, (LOAD(S, in[j]) - mean[i]) * scale[i] + bias[i]);
 }
 
 static const wk_row_loops_of NAME(row_loops) = {NAME(sum), NAME(softmax), NAME(norm), NAME(affine)};

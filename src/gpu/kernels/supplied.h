@@ -1,8 +1,7 @@
 /* What a prelude may lack, in float32. */
 
-/* Before a short loop whose steps are independent, and a length that suits one. */
+/* Before a short loop whose steps are independent. The cpu backend makes them lanes. */
 #define LOCKSTEP UNROLL
-#define LOCKSTEP_WIDTH 8
 
 #ifndef HAS_BF16_ROUNDING
 INLINE u16 bf16_of_f32(f32 x) {

@@ -1,8 +1,10 @@
 /* Pooling of [outer, depth, height, width, inner]. An item makes some adjacent channels at one
  * place of the result. Operands: the result, the input, and the places of the maxima. */
 
-typedef struct ALIGNED(LESSER(sizeof(S) * LOCKSTEP_WIDTH, 16)) {
-  S at[LOCKSTEP_WIDTH];
+#define POOL_PACK WK_POOL_PACK(ON_HOST)
+
+typedef struct ALIGNED(LESSER(sizeof(S) * POOL_PACK, 16)) {
+  S at[POOL_PACK];
 } NAME(pack);
 
 #ifndef EACH_TAP
@@ -15,7 +17,7 @@ typedef struct ALIGNED(LESSER(sizeof(S) * LOCKSTEP_WIDTH, 16)) {
   EACH_STEP(z, (window).depth) EACH_STEP(y, (window).height) EACH_STEP(x, (window).width)
 
 typedef struct ALIGNED(16) {
-  i64 at[LOCKSTEP_WIDTH];
+  i64 at[POOL_PACK];
 } place_pack;
 
 /* Along one axis, in places of the input's volume. */
@@ -96,7 +98,7 @@ INLINE void NAME(averages)(PRIVATE T *totals, GLOBAL const S *in, i64 inner, poo
 /* `width` is a constant, so that each of the two callers gets code of its own. */
 INLINE void NAME(pool_channels)(GLOBAL S *out, GLOBAL i64 *out_places, GLOBAL const S *in,
                                 i64 inner, pool_window window, i32 form, T lowest, int width) {
-  T results[LOCKSTEP_WIDTH];
+  T results[POOL_PACK];
   place_pack places;
   EACH_CHANNEL results[c] = form == WK_POOL_AVERAGE ? 0 : lowest;
   if (form == WK_POOL_AVERAGE) {
@@ -116,6 +118,7 @@ INLINE void NAME(pool_channels)(GLOBAL S *out, GLOBAL i64 *out_places, GLOBAL co
 
 FLAT(pool) {
   const wk_pool_args pool = args.pool;
+  const i64 inner = pool.inner;
   const i64 row = pool.axes[2].in;
   const i64 plane = pool.axes[1].in * row;
   const bool pads = pool.counts_padding != 0;
@@ -132,19 +135,19 @@ FLAT(pool) {
       taps_along(pool.axes[0], take_digit(&rest, pool.axes[0].out), plane, pads, &window.size);
   if (pool.divisor) window.size = pool.divisor;
 
-  GLOBAL const S *in = OPERAND(1, S) + rest * pool.axes[0].in * plane * pool.inner + channel;
+  GLOBAL const S *in = OPERAND(1, S) + rest * pool.axes[0].in * plane * inner + channel;
   GLOBAL S *out = OPERAND(0, S) + item * pool.span;
   GLOBAL i64 *places = OPERAND(2, i64);
   const wk_bits bits = {pool.lowest, 0};
   const T lowest = SCALAR(T, bits);
-  const int width = pool.span < LOCKSTEP_WIDTH ? 1 : LOCKSTEP_WIDTH;
+  const int width = pool.span < POOL_PACK ? 1 : POOL_PACK;
   for (i64 done = 0; done < pool.span; done += width) {
     i64 c = LESSER(done, pool.span - width); /* the last pack may overlap the one before */
     GLOBAL i64 *place = pool.form == WK_POOL_MAX_AND_PLACE ? places + item * pool.span + c : places;
-    if (width > 1)
-      NAME(pool_channels)
-      (out + c, place, in + c, pool.inner, window, pool.form, lowest, LOCKSTEP_WIDTH);
-    else
-      NAME(pool_channels)(out + c, place, in + c, pool.inner, window, pool.form, lowest, 1);
+    if (width > 1) {
+      NAME(pool_channels)(out + c, place, in + c, inner, window, pool.form, lowest, POOL_PACK);
+    } else {
+      NAME(pool_channels)(out + c, place, in + c, inner, window, pool.form, lowest, 1);
+    }
   }
 }

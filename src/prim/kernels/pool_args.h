@@ -1,7 +1,9 @@
 /* Arguments of the pooling kernel. */
 
 enum { WK_POOL_AVERAGE, WK_POOL_MAX, WK_POOL_MAX_AND_PLACE };
-enum { WK_POOL_SPAN = 8 }; /* on a GPU, a span is one channel or an aligned pack of these */
+
+/* Channels that move together. On a GPU a span is one channel, or one such pack that is aligned. */
+#define WK_POOL_PACK(on_host) ((on_host) ? 32 : 8)
 
 /* With no taps the windows are adaptive: they share the input evenly, and may overlap by one. */
 typedef struct {
