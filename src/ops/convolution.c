@@ -116,7 +116,7 @@ WK_OP(convolution, "convolution", "convolution.out", (TENSOR, input), (TENSOR, w
                    "weight should have at least three dimensions and at most five, got %s",
                    wk_show(wk_sizes(weight)).text);
   if (groups < 1) return wk_fail(s, WK_ERROR_VALUE, "non-positive groups is not supported");
-  wk_sliding sliding = {.groups = groups, .transposed = transposed};
+  wk_sliding sliding = {{1, 1, 1}, .groups = groups, .transposed = transposed};
   int64_t extra[WK_AXES] = {0};
   spread(s, sliding.stride, count, stride, "stride", 1, "non-positive stride is not supported");
   spread(s, sliding.padding, count, padding, "padding", 0, "negative padding is not supported");
@@ -125,9 +125,9 @@ WK_OP(convolution, "convolution", "convolution.out", (TENSOR, input), (TENSOR, w
   spread(s, extra, count, output_padding, "output_padding", 0,
          "negative output_padding is not supported");
   if (input->rank != weight->rank)
-    return wk_fail(
-        s, WK_ERROR_VALUE, "Expected %d-dimensional input for %d-dimensional weight %s, but got %s",
-        weight->rank, weight->rank, wk_show(wk_sizes(weight)).text, wk_show(wk_sizes(input)).text);
+    wk_fail(s, WK_ERROR_VALUE,
+            "Expected %d-dimensional input for %d-dimensional weight %s, but got %s", weight->rank,
+            weight->rank, wk_show(wk_sizes(weight)).text, wk_show(wk_sizes(input)).text);
   if (!check_dtypes(s, input, weight, "weight") || !check_dtypes(s, input, bias, "bias"))
     return wk_poison;
 
