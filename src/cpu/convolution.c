@@ -1,4 +1,4 @@
-/* Puts a convolution's input into the form that the loops read, and runs its phases. */
+/* Chooses how to run a convolution, and puts its input into the form that the loops read. */
 #include "cpu/convolution.h"
 
 #include <string.h>
@@ -47,13 +47,7 @@ static wk_images staged(wk_scope *s, const wk_convolution_command *c, int64_t pa
   return job.to;
 }
 
-void wk_cpu_convolution(wk_scope *s, const wk_convolution_command *command) {
-  wk_matmul_command matmul;
-  if (wk_convolution_as_matmul(command, &matmul)) {
-    wk_cpu_matmul(s, &matmul);
-    return;
-  }
-
+static void convolve_windows(wk_scope *s, const wk_convolution_command *command) {
   /* The depthwise loops read any dtype, but whole registers. */
   wk_convolution_command whole = *command;
   wk_dtype dtype = command->in.at.dtype;
@@ -69,4 +63,14 @@ void wk_cpu_convolution(wk_scope *s, const wk_convolution_command *command) {
     wk_cpu_convolve_phase(s, &phase);
   }
   if (stages) wk_buffer_release(whole.in.at.buffer);
+}
+
+void wk_cpu_convolution(wk_scope *s, const wk_convolution_command *command) {
+  wk_matmul_command matmul;
+  if (wk_convolution_as_matmul(command, &matmul))
+    wk_cpu_matmul(s, &matmul);
+  else if (wk_cpu_suits_planes(command))
+    wk_cpu_convolve_planes(s, command);
+  else
+    convolve_windows(s, command);
 }

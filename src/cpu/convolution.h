@@ -14,6 +14,10 @@ static inline bool wk_cpu_is_depthwise(const wk_convolution_command *c) {
  * then whole registers of channels can be read. */
 void wk_cpu_convolve_phase(wk_scope *s, const wk_convolution_command *phase);
 
+/* Another way, for wide images with their channels outside and one input channel in a group. */
+bool wk_cpu_suits_planes(const wk_convolution_command *command);
+void wk_cpu_convolve_planes(wk_scope *s, const wk_convolution_command *command);
+
 /* How far a tap is from the corner of its window: on each axis, in the input and in the weight. */
 typedef struct wk_tap {
   int64_t moves[WK_AXES], input, weight;

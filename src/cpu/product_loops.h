@@ -76,6 +76,10 @@ typedef struct wk_product_loops_of {
    * Whole registers are read, of the runs and of `b`, which has a row for each run. */
   void (*multiply_columns)(const wk_band *band, wk_array b);
 
+  /* out[i] = the sum of weights[t] * in[i + offsets[t]], in the compute type and whole panels. */
+  void (*correlate)(void *out, const void *in, int64_t count, const void *weights,
+                    const int64_t *offsets, int64_t taps);
+
   void (*dots)(const wk_thin_product *product);  /* the columns of b are contiguous */
   void (*axpys)(const wk_thin_product *product); /* the rows of b are contiguous */
 } wk_product_loops_of;

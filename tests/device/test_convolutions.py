@@ -34,6 +34,7 @@ CASES = {
     "grouped": ((2, 24, 20, 9), (48, 8, 3, 2), dict(groups=3, stride=[2, 1])),
     "depthwise": ((2, 80, 21, 22), (80, 1, 3, 3), dict(groups=80, padding=1)),
     "depthwise, doubling": ((1, 19, 9, 30), (38, 1, 9, 9), dict(groups=19, stride=2, padding=5)),
+    "depthwise volume": ((2, 3, 4, 9, 25), (6, 1, 2, 3, 3), dict(groups=3, padding=[1, 0, 2])),
     "line": ((2, 16, 300), (32, 16, 5), dict(stride=2, padding=2)),
     "column": ((2, 4, 70, 1), (5, 4, 3, 1), dict(padding=[1, 0])),
     "volume": ((2, 8, 5, 7, 9), (16, 8, 2, 3, 3), dict(padding=[1, 0, 1], stride=[1, 2, 1])),

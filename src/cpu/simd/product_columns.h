@@ -1,4 +1,4 @@
-/* The products of a depthwise convolution of S, whose channels lie along the registers. */
+/* The products of depthwise convolutions of S, with channels or places along the registers. */
 
 /* One strip by `vectors` registers. That is a constant, so the sums live in registers. */
 INLINE void NAME(columns_strip)(const wk_band *band, wk_array b, int64_t row, int64_t column,
@@ -36,5 +36,21 @@ static void NAME(multiply_columns)(const wk_band *band, wk_array b) {
       NAME(columns_strip)(band, b, row, column, PANEL_VECTORS);
     for (; column < band->b.columns; column += LANES)
       NAME(columns_strip)(band, b, row, column, 1);
+  }
+}
+
+static void NAME(correlate)(void *out, const void *in, int64_t count, const void *weights,
+                            const int64_t *offsets, int64_t taps) {
+  enum { VECTORS = LANES > 1 ? PANEL_VECTORS : 1 };
+  for (int64_t i = 0; i < count; i += (int64_t)VECTORS * LANES) {
+    lanes sums[VECTORS];
+    memset(sums, 0, sizeof sums);
+    for (int64_t t = 0; t < taps; t++) {
+      const T *from = (const T *)in + i + offsets[t];
+      UNROLLED for (int64_t v = 0; v < VECTORS; v++) sums[v] =
+          MULTIPLY_ADD(sums[v], ((const T *)weights)[t], LOAD_LANES(T, from + v * LANES));
+    }
+    UNROLLED for (int64_t v = 0; v < VECTORS; v++)
+        memcpy((T *)out + i + v * LANES, &sums[v], sizeof(lanes));
   }
 }

@@ -29,6 +29,7 @@ static const wk_product_loops_of NAME(product_loops) = {
     .finish = NAME(finish),
     .multiply = F(multiply),
     .multiply_columns = NAME(multiply_columns),
+    .correlate = NAME(correlate),
     .dots = NAME(dots),
     .axpys = NAME(axpys),
 };
