@@ -1,92 +1,170 @@
-/* Shapes the fused attention kernel, and splits the keys when rows alone cannot fill the device. */
+/* Chooses among the driver's own attention kernels and two portable ones, and splits the keys when
+ * rows alone cannot fill the device. */
 #include "gpu/gpu.h"
 
 #include "gpu/kernels/attention_args.h"
 
-enum { THREADS = 128, QUERY_BYTES = 8192, SPLIT_FROM = 1024, SHORTEST_CHUNK = 2 * THREADS };
+enum { THREADS = 128, TILE = 64, TILES_FROM = 24, QUERY_BYTES = 8192, SECTION_BYTES = 16 << 20 };
 
 static wk_heads_args heads_args(wk_heads x) {
   return (wk_heads_args){x.at.offset, x.batch, x.head, x.position, x.feature};
 }
 
-static int pack_width(const wk_attention_command *attention) {
-  wk_heads k = attention->k;
-  wk_heads v = attention->v;
-  return wk_pack_width(k.at.dtype,
-                       WK_DIMS(attention->depth, attention->value_depth, k.at.offset, k.batch,
-                               k.head, k.position, v.at.offset, v.batch, v.head, v.position));
+static int pack_width(const wk_attention_command *c, wk_heads x) {
+  return wk_pack_width(x.at.dtype,
+                       WK_DIMS(c->depth, c->value_depth, x.at.offset, x.batch, x.head, x.position));
 }
 
 /* As many rows as there are, while their queries fit in group memory. */
-static int64_t block_rows(int64_t rows, int64_t query_bytes) {
+static int few_rows(int64_t rows, int64_t query_bytes) {
   int64_t most = wk_lesser(wk_ceil_power(rows), QUERY_BYTES / query_bytes);
   return most >= 8 ? 8 : most >= 2 && 4 * query_bytes <= QUERY_BYTES ? 4 : 1;
 }
 
-static int64_t chunk_for(const wk_gpu *gpu, int64_t keys, int64_t groups) {
-  if (keys < SPLIT_FROM) return keys;
-  int64_t splits = wk_ceil_div(wk_gpu_capacity(gpu) / 4, groups * THREADS);
-  return wk_greater(wk_round_up(wk_ceil_div(keys, splits), THREADS), SHORTEST_CHUNK);
+static wk_attention_tiling portable_tiling(const wk_attention_command *c, int width) {
+  int64_t rows = c->queries * c->group;
+  int64_t compute_bytes = wk_width(wk_compute_dtype(c->out.at.dtype));
+  wk_attention_tiling tiling = {.heads = c->group,
+                                .mask_width = c->mask.at.buffer != NULL,
+                                .threads = THREADS,
+                                .residents = 4};
+  if (rows >= TILES_FROM && compute_bytes == 4 && c->depth > 0) {
+    tiling.kernel = &wk_text_attention_tiles;
+    tiling.rows = tiling.keys = TILE;
+    tiling.value_depth = c->value_depth > TILE ? 2 * TILE : TILE;
+    return tiling;
+  }
+  tiling.kernel = &wk_text_attention_rows;
+  tiling.keys = THREADS;
+  tiling.depth = (int)wk_greater(wk_ceil_power(c->depth), TILE);
+  tiling.value_depth =
+      (int)wk_lesser(wk_greater(wk_ceil_power(c->value_depth), TILE), (int64_t)THREADS * width);
+  tiling.rows = few_rows(rows, tiling.depth * compute_bytes);
+  return tiling;
 }
 
-void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *command) {
-  wk_dtype dtype = command->out.at.dtype;
-  wk_dtype mask = command->mask.at.dtype;
-  int width = pack_width(command);
-  int64_t depth = wk_greater(wk_ceil_power(command->depth), 64);
-  int64_t rows = command->queries * command->group;
-  int64_t pairs = command->batch * command->key_heads;
-  int64_t each = block_rows(rows, depth * wk_width(wk_compute_dtype(dtype)));
-  int64_t columns = wk_lesser(wk_ceil_power(command->value_depth / width), THREADS);
-  if (rows > INT32_MAX)
-    wk_fail(s, WK_ERROR_UNSUPPORTED, "a key head can have at most %d queries", INT32_MAX);
+/* The keys of a split. Blocks run in waves, and splitting may fill the first wave or even out the
+ * last. Times are counted in keys: starting a block takes some, and merging its rows more. */
+static int64_t chunk_for(const wk_attention_tiling *tiling, int64_t keys, int64_t blocks,
+                         int64_t wave, bool causal) {
+  enum { START = 128, MERGE = 512, MERGE_ROW = 2, MOST_WAVES = 4 };
+  int64_t best = keys;
+  int64_t best_time = wk_ceil_div(blocks, wave) * (keys + START);
+  for (int waves = 1; waves <= (causal ? 1 : MOST_WAVES); waves++) {
+    int64_t splits = wk_greater(waves * wave / blocks, 1);
+    int64_t chunk = wk_round_up(wk_ceil_div(keys, splits), tiling->keys);
+    int64_t time = MERGE + wk_ceil_div(blocks * splits, wave) *
+                               (chunk + START + (int64_t)MERGE_ROW * tiling->rows);
+    if (time >= best_time) continue;
+    best = chunk;
+    best_time = time;
+  }
+  return best;
+}
 
-  wk_attention_args args = {
-      .out = heads_args(command->out),
-      .q = heads_args(command->q),
-      .k = heads_args(command->k),
-      .v = heads_args(command->v),
-      .mask = heads_args(command->mask),
-      .scale = command->scale,
-      .keys = command->keys,
-      .count = pairs * rows * command->value_depth,
-      .key_heads = (u32)command->key_heads,
-      .group = (u32)command->group,
+static wk_attention_args arguments(wk_scope *s, const wk_attention_command *c,
+                                   const wk_attention_tiling *tiling, int64_t wave) {
+  int64_t sharing = c->group / tiling->heads;
+  int64_t pairs = c->batch * c->key_heads * sharing;
+  int64_t rows = c->queries * tiling->heads;
+  int64_t keys = c->causal ? wk_lesser(c->keys, c->queries) : c->keys;
+  int64_t row_blocks = wk_ceil_div(rows, tiling->rows);
+  int64_t column_blocks = wk_ceil_div(c->value_depth, tiling->value_depth);
+  int64_t blocks = pairs * row_blocks * column_blocks;
+  int64_t chunk = chunk_for(tiling, keys, blocks, wave, c->causal);
+  int64_t splits = wk_ceil_div(keys, chunk);
+  int64_t head_bytes = keys * (c->depth + c->value_depth) * wk_width(c->k.at.dtype);
+  /* Short blocks can only fill the gaps between long ones if a section lasts some waves. */
+  int64_t section =
+      wk_greater(wk_ceil_div(SECTION_BYTES, head_bytes) * sharing, 2 * wave / row_blocks);
+  if (wk_greater(rows, blocks) > INT32_MAX)
+    wk_fail(s, WK_ERROR_UNSUPPORTED,
+            "has more than %d queries to a key head, or blocks of them in all", INT32_MAX);
+  return (wk_attention_args){
+      .out = heads_args(c->out),
+      .q = heads_args(c->q),
+      .k = heads_args(c->k),
+      .v = heads_args(c->v),
+      .mask = heads_args(c->mask),
+      .scale = c->scale,
+      .keys = keys,
+      .chunk = chunk,
+      .pairs = (u32)pairs,
+      .bundles = (u32)(c->key_heads * sharing),
+      .group = (u32)tiling->heads,
+      .sharing = (u32)sharing,
       .rows = (u32)rows,
-      .depth = (u32)command->depth,
-      .value_depth = (u32)command->value_depth,
-      .row_blocks = (u32)wk_ceil_div(rows, each),
-      .column_blocks = (u32)wk_ceil_div(command->value_depth, columns * width),
-      .columns = (u32)columns,
-      .causal = command->causal,
+      .depth = (u32)c->depth,
+      .value_depth = (u32)c->value_depth,
+      .blocks = (u32)(blocks * splits),
+      .row_blocks = (u32)row_blocks,
+      .column_blocks = (u32)column_blocks,
+      .splits = (u32)splits,
+      .section = (u32)wk_lesser(section, pairs),
+      .team = (u32)wk_lesser(wk_ceil_power(wk_ceil_div(splits, 4)), 32),
+      .causal = c->causal,
   };
-  int64_t groups = pairs * args.row_blocks * args.column_blocks;
-  args.chunk = chunk_for(gpu, command->keys, groups);
-  args.splits = (u32)wk_ceil_div(command->keys, args.chunk);
+}
+
+/* `width` is that of the portable kernels' packs, or 0 for a driver's kernel. */
+static wk_variant variant_for(const wk_attention_command *c, const wk_attention_tiling *tiling,
+                              int width) {
+  wk_dtype dtype = c->out.at.dtype;
+  return (wk_variant){
+      .kernel = tiling->kernel,
+      .parts = {&wk_text_attention_args, &wk_text_attention_common, tiling->parts[0],
+                tiling->parts[1]},
+      .defines = {WK_NUMBER_OF("ROWS", tiling->rows), WK_NUMBER_OF("KEYS", tiling->keys),
+                  WK_NUMBER_OF("DEPTH", tiling->depth),
+                  WK_NUMBER_OF("VALUE_DEPTH", tiling->value_depth),
+                  WK_TAG_OF("MASK", c->mask.at.buffer ? c->mask.at.dtype : dtype),
+                  WK_NUMBER_OF("MASK_WIDTH", tiling->mask_width),
+                  width ? WK_NUMBER_OF("WIDTH", width) : WK_NUMBER_OF("STAGES", tiling->stages)},
+      .dtype = dtype,
+      .threads = tiling->threads,
+  };
+}
+
+static void merge(wk_scope *s, wk_gpu *gpu, const wk_attention_args *args, wk_operand out,
+                  wk_operand partials) {
+  wk_variant variant = {&wk_text_attention_merge,
+                        {&wk_text_attention_args, &wk_text_attention_common},
+                        .dtype = out.dtype,
+                        .threads = THREADS};
+  int64_t results = (int64_t)args->pairs * args->rows * args->value_depth;
+  wk_gpu_launch(s, gpu, &variant, WK_LAUNCH(*args, out.buffer, partials.buffer),
+                wk_ceil_div(results * args->team, THREADS));
+}
+
+void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *c) {
+  wk_attention_tiling tiling = {NULL};
+  int width = 0;
+  if (gpu->driver->attention && !gpu->device.is_plain)
+    tiling = gpu->driver->attention(gpu->context, c);
+  if (tiling.kernel) {
+    wk_device_took(&gpu->device, tiling.kernel->name);
+  } else {
+    width =
+        (int)wk_lesser(pack_width(c, c->q), wk_lesser(pack_width(c, c->k), pack_width(c, c->v)));
+    tiling = portable_tiling(c, width);
+  }
+  int64_t wave = (int64_t)gpu->facts.processor_count * tiling.residents;
+  wk_attention_args args = arguments(s, c, &tiling, wave);
   wk_operand partials = {0};
   if (args.splits > 1)
-    partials = wk_gpu_scratch(s, gpu, wk_compute_dtype(dtype),
-                              pairs * rows * args.splits * (command->value_depth + 2));
+    partials = wk_gpu_scratch(s, gpu, wk_compute_dtype(c->out.at.dtype),
+                              (int64_t)args.pairs * args.rows * args.splits * (c->value_depth + 2));
 
-  wk_variant variant = {
-      .kernel = &wk_text_attention,
-      .parts = {&wk_text_attention_args, &wk_text_attention_common},
-      .defines = {WK_NUMBER_OF("ROWS", each), WK_NUMBER_OF("WIDTH", width),
-                  WK_NUMBER_OF("DEPTH", depth), WK_TAG_OF("MASK", mask ? mask : dtype),
-                  WK_NUMBER_OF("HIDES", mask == WK_BOOL), WK_NUMBER_OF("ADDS", wk_is_float(mask))},
-      .dtype = dtype,
-      .threads = THREADS,
-  };
-  wk_gpu_launch(s, gpu, &variant,
-                WK_LAUNCH(args, command->out.at.buffer, command->q.at.buffer, command->k.at.buffer,
-                          command->v.at.buffer, command->mask.at.buffer, partials.buffer),
-                groups * args.splits);
+  _Alignas(WK_OWN_ARGS_ALIGNMENT) char own_args[WK_OWN_ARGS_BYTES];
+  if (tiling.prepare) tiling.prepare(s, gpu->context, c, &tiling, own_args);
+  wk_launch launch = WK_LAUNCH(args, c->out.at.buffer, c->q.at.buffer, c->k.at.buffer,
+                               c->v.at.buffer, c->mask.at.buffer, partials.buffer);
+  launch.group_bytes = tiling.group_bytes;
+  launch.own_args = own_args;
+  wk_variant variant = variant_for(c, &tiling, width);
+  wk_gpu_launch(s, gpu, &variant, launch,
+                tiling.persistent ? wk_lesser(args.blocks, wave) : args.blocks);
   if (args.splits == 1) return;
-  wk_variant merge = {&wk_text_attention_merge,
-                      {&wk_text_attention_args, &wk_text_attention_common},
-                      .dtype = dtype,
-                      .threads = THREADS};
-  wk_gpu_launch(s, gpu, &merge, WK_LAUNCH(args, command->out.at.buffer, partials.buffer),
-                wk_ceil_div(args.count, THREADS));
+  merge(s, gpu, &args, c->out.at, partials);
   wk_buffer_release(partials.buffer);
 }

@@ -40,6 +40,10 @@ typedef struct wk_launch {
   int buffer_count;
   int threads;
   int64_t groups;
+
+  /* Only for a driver's own kernels. */
+  int group_bytes;      /* of group memory, beyond what the source declares */
+  const void *own_args; /* a last parameter, after the buffers */
 } wk_launch;
 
 /* A kernel that makes `tile` by `tile` results of a product in each group of `threads`. It follows
@@ -48,6 +52,22 @@ typedef struct wk_tiling {
   const wk_text *kernel;
   int tile, threads;
 } wk_tiling;
+
+/* A kernel for attention. It follows kernels/attention_common.h and its `parts`, and has the sizes
+ * of a block as the macros ROWS, KEYS, DEPTH and VALUE_DEPTH, and also STAGES and MASK_WIDTH. */
+enum { WK_OWN_ARGS_BYTES = 512, WK_OWN_ARGS_ALIGNMENT = 64 };
+typedef struct wk_attention_tiling {
+  const wk_text *kernel, *parts[2];
+  int64_t heads; /* in a bundle: a divisor of the command's group */
+  int rows, keys, depth, value_depth, stages, mask_width;
+  int threads, group_bytes;
+  int residents;   /* the groups that a processor runs at once */
+  bool persistent; /* only those are launched, and they share out the blocks themselves */
+
+  /* NULL, or writes the launch's `own_args`. */
+  void (*prepare)(wk_scope *s, wk_context *context, const wk_attention_command *command,
+                  const struct wk_attention_tiling *tiling, void *own_args);
+} wk_attention_tiling;
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`.
  * The backend makes one call at a time on a context, apart from `alloc` and `release`. */
@@ -89,6 +109,7 @@ typedef struct wk_driver {
   const char *convolution_library;
   bool (*convolution)(wk_scope *s, wk_context *context, const wk_convolution_command *command);
   wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
+  wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
 } wk_driver;
 
 /* The gpu backend on one of a driver's devices, or NULL after a failure. */

@@ -23,19 +23,37 @@ static void save(wk_scope *s, const char *entry, const char *suffix, const void 
   if (file) fclose(file);
 }
 
-/* Turing has no instruction for bfloat16 and Hopper has, so the two take turns. */
+/* Turing has no instruction for bfloat16 and Hopper has, so the two take turns. The driver's own
+ * kernels get the oldest card that they serve. */
+static int architecture_for(const char *entry) {
+  if (strstr(entry, "_wgmma_")) return 90;
+  if (strstr(entry, "_mma_")) return 80;
+  return recorded.compiled % 4 ? 90 : 75;
+}
+
 static void save_kernel(wk_scope *s, const char *source, const char *entry) {
   save(s, entry, "cu", source, strlen(source));
   if (!has_nvrtc) return;
-  wk_bytes binary = wk_nvrtc_compile(s, source, entry, recorded.compiled % 4 ? 90 : 75);
+  wk_bytes binary = wk_nvrtc_compile(s, source, entry, architecture_for(entry));
   if (wk_ok(s)) save(s, entry, "cubin", binary.data, binary.size_bytes);
   free(binary.data);
+}
+
+/* What the cuda driver would choose on an H100, less the part that needs the card. */
+static wk_attention_tiling attention_on_hopper(wk_context *context,
+                                               const wk_attention_command *command) {
+  (void)context;
+  wk_context hopper = {.architecture = 90, .processor_count = 132, .max_group_bytes = 227 << 10};
+  wk_attention_tiling tiling = wk_cuda_attention(&hopper, command);
+  tiling.prepare = NULL;
+  return tiling;
 }
 
 int main(int argc, char **argv) {
   if (argc != 2) return 2;
   folder = argv[1];
   recorded.on_compile = save_kernel;
+  recorded.attention = attention_on_hopper;
   wk_scope *s = wk_scope_open();
   has_nvrtc = wk_nvrtc_start(s, NEWEST_CUDA);
   wk_scope_clear(s);

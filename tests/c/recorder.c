@@ -78,6 +78,7 @@ wk_device *recorder_open(wk_scope *s, const wk_text *prelude, bool has_float64) 
   static wk_device *volatile opened[16]; /* so that they do not count as leaks */
   static int count;
   driver.prelude = prelude;
+  driver.attention = recorded.attention;
   with_float64 = has_float64;
   is_cuda = prelude == &wk_text_cuda_prelude;
   return opened[count++ % WK_COUNT(opened)] = wk_gpu_open(s, &driver, 0);

@@ -3,8 +3,10 @@
 
 #include "gpu/gpu.h"
 
+/* Both functions may be NULL. */
 typedef struct recording {
-  void (*on_compile)(wk_scope *s, const char *source, const char *entry); /* may be NULL */
+  void (*on_compile)(wk_scope *s, const char *source, const char *entry);
+  wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
   int compiled, loaded, unloaded, launched;
 } recording;
 

@@ -5,7 +5,7 @@ from support import ROOT, run
 from support.programs import PLAIN
 
 NO_NVRTC = 77
-KERNEL_FILES = list(ROOT.glob("src/*/kernels/*.h"))
+KERNEL_FILES = [*ROOT.glob("src/*/kernels/*.h"), *ROOT.glob("src/drivers/cuda/kernels/*.h")]
 
 
 def test_the_selftest_reaches_every_kernel_and_nvrtc_compiles_them(tmp_path):

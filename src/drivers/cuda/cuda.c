@@ -11,6 +11,8 @@ enum {
   ATTRIBUTE_PROCESSOR_COUNT = 16,
   ATTRIBUTE_MAJOR = 75,
   ATTRIBUTE_MINOR = 76,
+  ATTRIBUTE_MAX_GROUP_BYTES = 97,
+  FUNCTION_MAX_GROUP_BYTES = 8,
   ERROR_OUT_OF_MEMORY = 2,
   ERROR_NOT_READY = 600,
 };
@@ -37,12 +39,17 @@ enum {
   X(int, destroy_event, "cuEventDestroy_v2", (cu_handle))                                          \
   X(int, alloc, "cuMemAlloc_v2", (uintptr_t *, size_t))                                            \
   X(int, release, "cuMemFree_v2", (uintptr_t))                                                     \
+  X(int, fill, "cuMemsetD32Async", (uintptr_t, unsigned, size_t, cu_handle))                       \
   X(int, upload, "cuMemcpyHtoDAsync_v2", (uintptr_t, const void *, size_t, cu_handle))             \
   X(int, download, "cuMemcpyDtoHAsync_v2", (void *, uintptr_t, size_t, cu_handle))                 \
   X(int, pointer_attribute, "cuPointerGetAttribute", (void *, int, uintptr_t))                     \
   X(int, load_module, "cuModuleLoadData", (cu_handle *, const void *))                             \
   X(int, unload_module, "cuModuleUnload", (cu_handle))                                             \
   X(int, function, "cuModuleGetFunction", (cu_handle *, cu_handle, const char *))                  \
+  X(int, set_attribute, "cuFuncSetAttribute", (cu_handle, int, int))                               \
+  X(int, map_tensor, "cuTensorMapEncodeTiled",                                                     \
+    (void *, int, unsigned, uintptr_t, const uint64_t *, const uint64_t *, const uint32_t *,       \
+     const uint32_t *, int, int, int, int))                                                        \
   X(int, launch, "cuLaunchKernel",                                                                 \
     (cu_handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, cu_handle,   \
      const void **, void **))
@@ -53,6 +60,7 @@ static int driver_version, nvrtc_version;
 
 struct wk_compiled {
   cu_handle module, function;
+  int group_bytes; /* that it has been allowed */
 };
 
 static bool check(wk_scope *s, int code, const char *action) {
@@ -99,7 +107,9 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   if (!context || !check(s, cu.device(&device, index), "find the device") ||
       !check(s, cu.retain_context(&context->context, device), "open the device") ||
       !check(s, cu.set_context(context->context), "enter the device") ||
-      !check(s, cu.create_stream(&context->stream, STREAM_NON_BLOCKING), "create a stream")) {
+      !check(s, cu.create_stream(&context->stream, STREAM_NON_BLOCKING), "create a stream") ||
+      !check(s, cu.alloc(&context->tickets, sizeof(uint32_t)), "allocate a counter") ||
+      !check(s, cu.fill(context->tickets, 0, 1, context->stream), "clear a counter")) {
     free(context);
     return NULL;
   }
@@ -108,6 +118,8 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   cu.attribute(&facts->processor_count, ATTRIBUTE_PROCESSOR_COUNT, device);
   cu.attribute(&major, ATTRIBUTE_MAJOR, device);
   cu.attribute(&minor, ATTRIBUTE_MINOR, device);
+  cu.attribute(&context->max_group_bytes, ATTRIBUTE_MAX_GROUP_BYTES, device);
+  context->processor_count = facts->processor_count;
   context->architecture = 10 * major + minor;
   facts->max_buffer_bytes = facts->memory_bytes;
   facts->has_float64 = true;
@@ -120,6 +132,16 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
 uintptr_t wk_cuda_reserve(size_t size_bytes) {
   uintptr_t address = 0;
   return cu.alloc(&address, size_bytes) == 0 ? address : 0;
+}
+
+void wk_cuda_map_tensor(wk_scope *s, wk_tensor_map *map, uintptr_t address, const uint64_t sizes[4],
+                        const uint64_t strides_bytes[3], const uint32_t box[4]) {
+  enum { UINT16 = 1, NOT_INTERLEAVED = 0, SWIZZLE_128 = 3, PROMOTE_128 = 2, FILL_ZERO = 0 };
+  static const uint32_t steps[] = {1, 1, 1, 1};
+  check(s,
+        cu.map_tensor(map, UINT16, WK_COUNT(steps), address, sizes, strides_bytes, box, steps,
+                      NOT_INTERLEAVED, SWIZZLE_128, PROMOTE_128, FILL_ZERO),
+        "describe a tensor");
 }
 
 static bool alloc(wk_context *context, wk_buffer *buffer) {
@@ -189,13 +211,17 @@ static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source
 }
 
 static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const wk_launch *launch) {
-  const void *parameters[1 + WK_MAX_BUFFERS] = {launch->args};
+  const void *parameters[WK_MAX_BUFFERS + 2] = {launch->args};
   for (int i = 0; i < launch->buffer_count; i++)
     parameters[i + 1] = &launch->buffers[i]->address;
+  parameters[launch->buffer_count + 1] = launch->own_args;
   wk_cuda_enter(context);
+  if (launch->group_bytes > kernel->group_bytes &&
+      cu.set_attribute(kernel->function, FUNCTION_MAX_GROUP_BYTES, launch->group_bytes) == 0)
+    kernel->group_bytes = launch->group_bytes;
   check(s,
         cu.launch(kernel->function, (unsigned)launch->groups, 1, 1, (unsigned)launch->threads, 1, 1,
-                  0, context->stream, parameters, NULL),
+                  (unsigned)launch->group_bytes, context->stream, parameters, NULL),
         "launch a kernel");
 }
 
@@ -248,4 +274,5 @@ const wk_driver wk_cuda_driver = {
     .matmul = wk_cublas_matmul,
     .convolution_library = "cuDNN",
     .convolution = wk_cudnn_convolution,
+    .attention = wk_cuda_attention,
 };

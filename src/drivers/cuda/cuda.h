@@ -11,6 +11,8 @@ typedef void *cu_handle;
 struct wk_context {
   cu_handle context, stream;
   int architecture; /* 90 for compute capability 9.0 */
+  int processor_count, max_group_bytes;
+  uintptr_t tickets; /* a word of device memory that kernels count in, and leave at zero */
   struct wk_cublas *cublas;
   struct wk_cudnn *cudnn;
 };
@@ -22,6 +24,16 @@ void wk_cuda_enter(const wk_context *context);
 uintptr_t wk_cuda_reserve(size_t size_bytes);
 
 int wk_cuda_driver_major(void);
+
+/* What Hopper's copy engine needs to know to bring boxes of 16-bit elements into group memory, with
+ * the 128-byte swizzle. Dimensions go from the innermost, whose stride is left out. */
+typedef struct wk_tensor_map {
+  _Alignas(64) uint64_t opaque[16];
+} wk_tensor_map;
+void wk_cuda_map_tensor(wk_scope *s, wk_tensor_map *map, uintptr_t address, const uint64_t sizes[4],
+                        const uint64_t strides_bytes[3], const uint32_t box[4]);
+
+wk_attention_tiling wk_cuda_attention(wk_context *context, const wk_attention_command *command);
 
 /* Opens NVRTC and returns its version, as in 1302. Then compiles source text to a binary. */
 int wk_nvrtc_start(wk_scope *s, int driver_major);

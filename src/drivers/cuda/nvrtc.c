@@ -47,7 +47,8 @@ static wk_bytes fetch(wk_scope *s, cu_handle program, int (*measure)(cu_handle, 
 
 wk_bytes wk_nvrtc_compile(wk_scope *s, const char *source, const char *name, int architecture) {
   char target[32];
-  snprintf(target, sizeof target, "-arch=sm_%d", architecture);
+  /* Hopper has wgmma only under a target of its own. */
+  snprintf(target, sizeof target, "-arch=sm_%d%s", architecture, architecture == 90 ? "a" : "");
   const char *options[] = {target, "-std=c++17", "-w"};
   wk_bytes binary = {NULL, 0};
   cu_handle program = NULL;

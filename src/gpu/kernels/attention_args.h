@@ -1,4 +1,7 @@
-/* The arguments of the attention kernels. */
+/* The arguments of the attention kernels, and where they say that things are.
+ *
+ * A bundle is `group` query heads that share a key head, and `sharing` bundles have the same one.
+ * Its rows are its queries, each with all of its heads. A pair is a bundle of one batch entry. */
 
 typedef struct {
   i64 offset, batch, head, position, feature;
@@ -7,10 +10,10 @@ typedef struct {
 typedef struct {
   wk_heads_args out, q, k, v, mask;
   wk_bits scale;
-  i64 keys, chunk;
-  i64 count; /* of result elements, when merging */
-  u32 key_heads, group, rows, depth, value_depth;
-  u32 row_blocks, column_blocks, splits;
-  u32 columns; /* the threads that share one value: a power of two */
+  i64 keys, chunk; /* in all, and in a split */
+  u32 pairs, bundles, group, sharing, rows, depth, value_depth;
+  u32 blocks, row_blocks, column_blocks, splits;
+  u32 section; /* the pairs whose keys and values stay in the cache together */
+  u32 team;    /* the threads that merge one result: a power of two */
   u32 causal;
 } wk_attention_args;

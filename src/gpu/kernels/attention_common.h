@@ -1,16 +1,21 @@
-/* The rows of one key head are its queries, each with its group of heads. A pair is one key head
- * of one batch entry. */
+/* What all kernels of attention share. MASK is the mask's dtype, and MASK_WIDTH the number of its
+ * entries that one access can read, or 0 if there is no mask. */
+
+#define ATTENTION_PARAMETERS                                                                       \
+  ARGS(wk_attention_args), BUFFER(1, S, out), BUFFER(2, const S, q), BUFFER(3, const S, k),        \
+      BUFFER(4, const S, v), BUFFER(5, const MASK, mask), BUFFER(6, T, partials)
 
 INLINE i64 row_place(ARGUMENT const wk_attention_args *args, ARGUMENT const wk_heads_args *x,
                      u32 pair, u32 row) {
-  i64 head = pair % args->key_heads * args->group + row % args->group;
-  return x->offset + pair / args->key_heads * x->batch + head * x->head +
+  i64 head = pair % args->bundles * args->group + row % args->group;
+  return x->offset + pair / args->bundles * x->batch + head * x->head +
          row / args->group * x->position;
 }
 
 INLINE i64 pair_place(ARGUMENT const wk_attention_args *args, ARGUMENT const wk_heads_args *x,
                       u32 pair) {
-  return x->offset + pair / args->key_heads * x->batch + pair % args->key_heads * x->head;
+  return x->offset + pair / args->bundles * x->batch +
+         pair % args->bundles / args->sharing * x->head;
 }
 
 /* When the keys are split, each split leaves its unscaled sums, then its peak and its total. */
@@ -22,3 +27,57 @@ INLINE i64 partial_place(ARGUMENT const wk_attention_args *args, u32 pair, u32 r
 INLINE T shift_for(T peak) {
   return peak == -INFINITY ? 0 : peak;
 }
+
+/* Where the keys before `end` stop for a row. */
+INLINE i64 end_for(ARGUMENT const wk_attention_args *args, i64 end, u32 row) {
+  return args->causal ? LESSER(end, (i64)(row / args->group) + 1) : end;
+}
+
+#ifdef ROWS
+enum { ADDS = MASK_WIDTH > 0 && sizeof(MASK) > 1 };
+
+INLINE T masked(T score, MASK entry) {
+  return ADDS ? score + READ(MASK, entry) : entry != 0 ? score : -INFINITY;
+}
+
+/* ROWS rows of a pair, VALUE_DEPTH columns of their results, and one split of their keys. */
+typedef struct {
+  i64 start, end;
+  u32 pair, first_row, last_row, first_column, split;
+} block;
+
+/* Blocks go section by section. In each, late rows go first: under a causal mask they take longest,
+ * and the short ones then fill the gaps. */
+INLINE block find_block(ARGUMENT const wk_attention_args *args, u32 item) {
+  block found;
+  u32 rest = args->blocks - 1 - item;
+  found.split = rest % args->splits;
+  rest /= args->splits;
+  found.first_column = rest % args->column_blocks * VALUE_DEPTH;
+  rest /= args->column_blocks;
+  u32 first_pair = rest / (args->section * args->row_blocks) * args->section;
+  u32 pairs = LESSER(args->section, args->pairs - first_pair);
+  rest -= first_pair * args->row_blocks;
+  found.pair = first_pair + rest % pairs;
+  found.first_row = rest / pairs * ROWS;
+  found.last_row = LESSER(found.first_row + ROWS, args->rows) - 1;
+  found.start = found.split * args->chunk;
+  found.end = end_for(args, LESSER(found.start + args->chunk, args->keys), found.last_row);
+  return found;
+}
+
+/* Leaves one result, or one split's share of it. */
+INLINE void put(ARGUMENT const wk_attention_args *args, GLOBAL S *out, GLOBAL T *partials,
+                block mine, u32 row, u32 column, T sum, T peak, T total) {
+  if (args->splits == 1) {
+    out[row_place(args, &args->out, mine.pair, row) + column] =
+        STORE(S, total == 0 ? 0 : sum / total);
+    return;
+  }
+  GLOBAL T *partial = partials + partial_place(args, mine.pair, row, mine.split);
+  partial[column] = sum;
+  if (column != 0) return;
+  partial[args->value_depth] = peak;
+  partial[args->value_depth + 1] = total;
+}
+#endif
