@@ -44,8 +44,8 @@ static int64_t range_length(wk_scope *s, wk_scalar start, wk_scalar end, wk_scal
   double to = wk_scalar_to_double(end);
   double by = wk_scalar_to_double(step);
   double length = ceil((to - from) / by);
-  if (by == 0 || !isfinite(from) || !isfinite(to) || (by > 0 ? to < from : to > from) ||
-      !(length < 0x1p62))
+  if (by == 0 || !isfinite(by) || !isfinite(from) || !isfinite(to) ||
+      (by > 0 ? to < from : to > from) || !(length < 0x1p62))
     wk_fail(s, WK_ERROR_VALUE, "cannot go from %g to %g in steps of %g", from, to, by);
   if (!wk_ok(s)) return 0;
   if (!exact) return (int64_t)length;

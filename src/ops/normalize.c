@@ -1,6 +1,7 @@
 /* Normalization over the last dimensions. Half types are computed in float32, and a half input may
  * have float32 parameters. */
 #include "ops/normalize.h"
+#include "ops/format.h"
 
 #include <float.h>
 #include <math.h>
@@ -96,5 +97,6 @@ WK_OP(rms_norm, "rms_norm", "", (TENSOR, input), (DIMS, normalized_shape), (TENS
   wk_check_float(s, input);
   wk_normalization how = {WK_NORM_RMS, .weight = weight, .epsilon = epsilon};
   how.parameter_dtype = !weight || weight->dtype == input->dtype ? input->dtype : compute;
-  return normalize_rows(s, input, normalized_shape, how);
+  wk_tensor *out = normalize_rows(s, input, normalized_shape, how);
+  return wk_ok(s) ? wk_in_format(s, out, wk_suggested_format(input)) : out;
 }

@@ -113,9 +113,9 @@ WK_OP(batch_norm, "batch_norm", "", (TENSOR, input), (TENSOR, weight, None), (TE
 WK_OP3(native_batch_norm,
        "native_batch_norm _native_batch_norm_legit _native_batch_norm_legit.no_stats "
        "_native_batch_norm_legit_no_training",
-       "", (TENSOR, input), (TENSOR, weight, None), (TENSOR, bias, None),
-       (TENSOR, running_mean, None), (TENSOR, running_var, None), (BOOL, training, False),
-       (FLOAT, momentum), (FLOAT, eps)) {
+       "native_batch_norm.out _native_batch_norm_legit.out _native_batch_norm_legit.no_stats_out",
+       (TENSOR, input), (TENSOR, weight, None), (TENSOR, bias, None), (TENSOR, running_mean, None),
+       (TENSOR, running_var, None), (BOOL, training, False), (FLOAT, momentum), (FLOAT, eps)) {
   if (training && wk_numel(input) == 0)
     wk_fail(s, WK_ERROR_VALUE, "training needs at least one element, got sizes %s",
             wk_show(wk_sizes(input)).text);

@@ -157,11 +157,10 @@ static wk_pair adapt(wk_scope *s, wk_tensor *x, int count, wk_dims sizes, int fo
 
 /* One window over everything is a mean, which many threads can share. */
 static wk_tensor *adaptive_average(wk_scope *s, wk_tensor *x, int count, wk_dims sizes) {
-  bool is_batched = x->rank == count + 2;
-  if ((!is_batched && x->rank != count + 1) || !wk_same_dims(sizes, wk_unit_sizes(count)))
+  if (x->rank <= count || !wk_same_dims(sizes, wk_unit_sizes(count)))
     return adapt(s, x, count, sizes, WK_POOL_AVERAGE).first;
   wk_tensor *mean = wk_mean(s, x, (wk_dims){(int64_t[]){-1, -2, -3}, count}, true, WK_DTYPE_NONE);
-  if (!is_batched || wk_suggested_format(x) == WK_FORMAT_CONTIGUOUS) return mean;
+  if (x->rank != count + 2 || wk_suggested_format(x) == WK_FORMAT_CONTIGUOUS) return mean;
   int64_t channels = x->sizes[1];
   return wk_restride(s, mean, mean->offset, wk_sizes(mean),
                      (int64_t[]){channels, 1, channels, channels, channels});

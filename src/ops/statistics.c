@@ -121,9 +121,7 @@ static void norm_into(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, 
 }
 
 static bool check_norm_dtypes(wk_scope *s, wk_dtype input, wk_dtype asked) {
-  if (wk_is_integral(input))
-    wk_fail(s, WK_ERROR_TYPE, "expected a floating point or complex input, got %s",
-            wk_dtype_name(input));
+  if (wk_is_integral(input)) wk_fail_dtype(s, input);
   if (wk_class_of(asked) != wk_class_of(input) || wk_promote(input, asked) != asked)
     wk_fail(s, WK_ERROR_TYPE, "`dtype` must be of the input's class and hold all of %s, got %s",
             wk_dtype_name(input), wk_dtype_name(asked));

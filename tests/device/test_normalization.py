@@ -42,6 +42,12 @@ def test_batch_and_group_norm_keep_the_format(dtype, shape, arrange):
     check_with_strides(lambda x, p: F.group_norm(x, 2, p[0], p[1]), x, each)
 
 
+@floats
+def test_group_norm_gives_its_statistics(dtype):
+    x, each = randn(2, 6, 3, 4, dtype=dtype), randn(2, 6, dtype=dtype)
+    check(lambda x, p: torch.native_group_norm(x, p[0], p[1], 2, 6, 12, 3, 1e-3), x, each)
+
+
 @pytest.mark.parametrize("kind", [torch.nn.BatchNorm2d, torch.nn.InstanceNorm2d])
 def test_a_half_input_updates_float32_statistics(kind):
     def train_then_use(device):
@@ -90,3 +96,11 @@ def test_pooling_keeps_the_format(dtype, shape, arrange):
             expected, actual = expected[0], actual[0]
         assert_matches(actual, expected.to(dtype), name)
         assert significant_strides(actual) == significant_strides(arrange(expected.contiguous()))
+
+
+@pytest.mark.sweep
+def test_runs_longer_than_32_bits_can_count():
+    count = 2**31 + 2**20
+    x = torch.full((1,), 0.5, device="wick").expand(count)
+    assert x.sum().item() == pytest.approx(count / 2, rel=1e-6)
+    assert x.norm().item() == pytest.approx(count**0.5 / 2, rel=1e-6)
