@@ -1,6 +1,7 @@
 /* Instantiates the products. */
 #include "cpu/product_loops.h"
 #include "cpu/simd/all_helpers.h"
+#include "cpu/simd/decay.h"
 #include "cpu/simd/lanes.h"
 
 /* Sums fill three quarters of the registers, of which AVX-512 and NEON have 32 and the others 16.
@@ -14,7 +15,7 @@ enum { DOT_COLUMNS = 4, AXPY_LINES = 8, PACKED_ROWS = 8 };
 enum { PANEL_BYTES = PANEL_VECTORS * sizeof(lanes_f32), CACHE_LINE_BYTES = 64 };
 
 /* Complex numbers are multiplied as pairs of reals. */
-#define PARTS ((int64_t)(sizeof(T) / sizeof(R)))
+#define PARTS (T_CLASS == COMPLEX_CLASS ? 2 : 1)
 #define PANEL_COLUMNS ((int64_t)(PANEL_BYTES / sizeof(T)))
 
 #define TEMPLATE "cpu/simd/product_strips.h"
