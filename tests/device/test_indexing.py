@@ -41,7 +41,7 @@ def test_half_types_accumulate_in_float32(dtype):
 SCATTERS = {
     "index_add": lambda t, i, x: t.index_add(0, i, x),
     "index_put": lambda t, i, x: t.index_put((i - len(t),), x, accumulate=True),
-    "index_put apart": lambda t, i, x: t.mT.index_put((i, i % 5), x[:, 0], accumulate=True),
+    "two indices": lambda t, i, x: t.mT.index_put((i, i % 5), x[..., 0], accumulate=True),
     "scatter_add": lambda t, i, x: t.scatter_add(0, (i[:, None, None] + (x > 0)) % 7, x),
     "index_copy": lambda t, i, x: t.index_copy(0, i, x),
     "scatter": lambda t, i, x: t.scatter(0, i[:, None, None].expand_as(x), x),
