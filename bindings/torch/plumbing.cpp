@@ -127,6 +127,12 @@ c10::Scalar item(const at::Tensor &self) {
   return to_scalar(value);
 }
 
+// nn.TransformerEncoder asks this before it turns a padded batch into a nested tensor. There are
+// none on this device, and a no keeps it on its dense path.
+bool suits_nested_tensor(const at::Tensor & /*batch*/, const at::Tensor & /*mask*/) {
+  return false;
+}
+
 } // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -146,6 +152,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("view_as_complex", TORCH_FN(at::native::view_as_complex));
   library.impl("_copy_from", TORCH_FN(copy_from));
   library.impl("_copy_from_and_resize", TORCH_FN(copy_from_and_resize));
+  library.impl("_nested_tensor_from_mask_left_aligned", TORCH_FN(suits_nested_tensor));
   library.impl("_local_scalar_dense", TORCH_FN(item));
 }
 

@@ -31,6 +31,10 @@ WORKLOAD(repeating) {
                               WK_NO_SCALAR);
 }
 
+WORKLOAD(masking) {
+  return wk_nonzero(s, numbers(s, device, dtype, WK_DIMS(n[0]), 2));
+}
+
 /* Rows, columns, the rows of the table, and whether to take the greatest rather than the sum. */
 WORKLOAD(folding) {
   wk_tensor *table = numbers(s, device, dtype, WK_DIMS(n[2], n[1]), 3);
@@ -52,9 +56,9 @@ WORKLOAD(indexing) {
 const workload orders_workloads[] = {
     ROW(scan, scanning, BOOL, 9, 10),
     ROW(scan, scanning, COMPLEX64, 9, 300),
-    ROW(scan, scanning, FLOAT32, 1, 4300),
+    ROW(scan, scanning, FLOAT32, 1, 8300),
     ROW(sort, sorting, FLOAT16, 30, 37, true),
-    ROW(sort, sorting, INT8, 1, 4200, false),
+    ROW(sort, sorting, INT8, 1, 6200, false),
     ROW(sort, sorting, INT64, 1, 260, false),
     ROW(sort, sorting, BFLOAT16, 2, 300, false),
     ROW(sort, ranking, INT16, 1, 4101, 5),
@@ -62,6 +66,7 @@ const workload orders_workloads[] = {
     ROW(unique, grouping, INT64, 20, 3),
     ROW(unique, grouping, INT64, 3, 130),
     ROW(repeat, repeating, FLOAT32, 100, 5),
+    ROW(repeat, masking, BOOL, 100),
     ROW(index, folding, FLOAT16, 280, 5, 1, false),
     ROW(index, folding, FLOAT32, 40, 8, 3, false),
     ROW(index, folding, INT8, 40, 3, 3, true),

@@ -3,6 +3,7 @@
 #include "cpu/cpu.h"
 
 enum { BLOCK = 128 }; /* the side of a block of squares, whose pages all stay translated */
+enum { SHORT_RUN = 12 };
 
 static void run_copy(const void *context, int64_t begin, int64_t end, char *scratch) {
   (void)scratch;
@@ -15,6 +16,24 @@ static void run_copy(const void *context, int64_t begin, int64_t end, char *scra
                 loop->strides[1][0], run, wk_width(loop->operands[0].dtype));
     wk_cursor_advance(&cursor, run);
     begin += run;
+  }
+}
+
+/* Short runs are taken across, a block of them at a time, so that a step is not paid for each. */
+static void run_across(const void *context, int64_t begin, int64_t end, char *scratch) {
+  (void)scratch;
+  const wk_loop *loop = context;
+  int64_t width = wk_width(loop->operands[0].dtype);
+  while (begin < end) {
+    wk_cursor cursor;
+    wk_cursor_seek(&cursor, loop, begin * loop->sizes[0]);
+    int64_t runs = wk_lesser(wk_lesser(end - begin, BLOCK), loop->sizes[1] - cursor.index[1]);
+    for (int64_t i = 0; i < loop->sizes[0]; i++)
+      wk_cpu_move(wk_cursor_address(&cursor, 0) + i * loop->strides[0][0] * width,
+                  loop->strides[0][1],
+                  wk_cursor_address(&cursor, 1) + i * loop->strides[1][0] * width,
+                  loop->strides[1][1], runs, width);
+    begin += runs;
   }
 }
 
@@ -57,6 +76,11 @@ static void run_blocks(const void *context, int64_t begin, int64_t end, char *sc
 }
 
 void wk_cpu_copy(wk_scope *s, const wk_loop *loop) {
+  if (loop->rank > 1 && loop->sizes[0] <= SHORT_RUN && loop->sizes[1] >= 2 * SHORT_RUN) {
+    wk_cpu_run(s, (wk_job){run_across, loop, wk_loop_numel(loop) / loop->sizes[0],
+                           .cost = loop->sizes[0]});
+    return;
+  }
   int across = wk_loop_crossing(loop, 1);
   if (!across) {
     wk_cpu_run(s, (wk_job){run_copy, loop, wk_loop_numel(loop), .cost = 1});

@@ -8,7 +8,7 @@
 extern wk_device wk_cpu;
 wk_device *wk_cpu_open(wk_scope *s);
 
-/* Leaves only the baseline instructions and no BLAS, or undoes that. No work may be running. */
+/* Leaves only the baseline instructions, or undoes that. No work may be running. */
 void wk_cpu_set_plain(bool is_plain);
 
 #define WK_CPU_DECLARE(name, type) void wk_cpu_##name(wk_scope *s, const type *command);

@@ -35,20 +35,19 @@ static void report(first_fault *fault, int64_t index, int64_t size) {
  */
 static bool locate(const indexing *job, const wk_cursor *cursor, int64_t count, int64_t *places) {
   const wk_loop *loop = &job->loop;
+  int64_t first = cursor->at[WK_INDEX_TABLE];
+  int64_t step = loop->strides[WK_INDEX_TABLE][0];
   for (int64_t j = 0; j < count; j++)
-    places[j] = cursor->at[WK_INDEX_TABLE] + j * loop->strides[WK_INDEX_TABLE][0];
+    places[j] = first + j * step;
   for (int i = WK_INDEX_FIRST; i < loop->count; i++) {
     wk_axis axis = job->index->axes[i - WK_INDEX_FIRST];
     int64_t given[WK_TILE];
     wk_cpu_read(given, WK_INT64, wk_cursor_address(cursor, i), loop->operands[i].dtype,
                 loop->strides[i][0], count);
-    for (int64_t j = 0; j < count; j++) {
-      if (given[j] < axis.least || given[j] >= axis.size) {
-        report(job->fault, given[j], axis.size);
-        return false;
-      }
-      places[j] += (given[j] < 0 ? given[j] + axis.size : given[j]) * axis.stride;
-    }
+    int64_t bad = wk_cpu_simd->follow(places, given, axis, count);
+    if (bad < 0) continue;
+    report(job->fault, given[bad], axis.size);
+    return false;
   }
   return true;
 }
@@ -101,13 +100,16 @@ static void move_runs(const indexing *job, char *dense, char *table, const int64
 static void move(const indexing *job, const wk_cursor *cursor, const int64_t *places, int64_t count,
                  int64_t owner) {
   wk_index_form form = job->index->form;
-  int64_t width = wk_width(job->loop.operands[WK_INDEX_DENSE].dtype);
+  wk_dtype dtype = job->loop.operands[WK_INDEX_DENSE].dtype;
+  int64_t width = wk_width(dtype);
   int64_t stride = job->loop.strides[WK_INDEX_DENSE][0];
   char *dense = wk_cursor_address(cursor, WK_INDEX_DENSE);
   if (form == WK_LOCATE) wk_cpu_move(dense, stride, (const char *)places, 1, count, width);
   if (form >= WK_LOCATE) return;
   char *table = wk_address(job->loop.operands[WK_INDEX_TABLE], 0);
-  if (job->run > 1 || wk_index_folds(form))
+  if (job->run == 1 && form == WK_SCATTER_ADD)
+    wk_cpu_simd->stored[dtype]->add_at(table, places, dense, stride, count);
+  else if (job->run > 1 || wk_index_folds(form))
     move_runs(job, dense, table, places, count, owner);
   else if (form == WK_GATHER)
     wk_cpu_gather(dense, stride, table, places, count, width);

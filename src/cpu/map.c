@@ -26,8 +26,9 @@ static void read_run(evaluator *e, const wk_cursor *cursor, int64_t filled, int6
     char *tile = e->tiles[i].bytes + filled * wk_width(wk_compute_dtype(input.dtype));
     e->values[i] = &e->tiles[i];
     if (input.source == WK_SOURCE_POSITION) {
+      int64_t first = loop->operands[i + 1].offset + cursor->at[i + 1];
       for (int64_t j = 0; j < run; j++)
-        ((int64_t *)tile)[j] = loop->operands[i + 1].offset + cursor->at[i + 1] + j * stride;
+        ((int64_t *)tile)[j] = first + j * stride;
     } else if (input.source == WK_SOURCE_MEMORY) {
       const char *from = wk_cursor_address(cursor, i + 1);
       /* A bool in memory may be any byte, so it is always loaded. */
@@ -67,6 +68,19 @@ static void evaluate(evaluator *e, int64_t count, void *direct) {
           ->of[node->dtype][node->formula](out, operands[0], operands[1], operands[2], count);
     }
     e->values[value] = out;
+  }
+}
+
+/* Operands take turns, so the processor would otherwise only wait for one at a time. */
+static void prefetch_ahead(const wk_cursor *cursor) {
+  enum { TILES_AHEAD = 4 };
+  const wk_loop *loop = cursor->loop;
+  for (int i = 0; i < loop->count; i++) {
+    if (!loop->operands[i].buffer || loop->strides[i][0] != 1) continue;
+    int64_t tile_bytes = WK_TILE * wk_width(loop->operands[i].dtype);
+    const char *ahead = wk_cursor_address(cursor, i) + TILES_AHEAD * tile_bytes;
+    for (int64_t at = 0; at < tile_bytes; at += WK_LINE_BYTES)
+      __builtin_prefetch(ahead + at);
   }
 }
 
@@ -112,6 +126,7 @@ static void run_map(const void *context, int64_t begin, int64_t end, char *scrat
   while (begin < end) {
     int64_t count = wk_lesser(WK_TILE, end - begin);
     if (long_runs) count = wk_cursor_run(&cursor, count);
+    if (long_runs) prefetch_ahead(&cursor);
     run_tile(&e, &cursor, count);
     begin += count;
   }

@@ -14,9 +14,14 @@ static void run_scan(const void *context, int64_t begin, int64_t end, char *scra
       int64_t count = wk_lesser(WK_TILE, rows->length - start);
       int64_t at = row * rows->length + start;
       wk_tile tile;
-      wk_cpu_read(&tile, compute, wk_address(rows->in, at), rows->in.dtype, 1, count);
-      wk_cpu_simd->tiles[compute]->scan(&tile, count, scan->fold.formula, &carry);
-      wk_cpu_write(wk_address(rows->out, at), rows->out.dtype, 1, &tile, compute, count);
+      char *in = wk_address(rows->in, at);
+      char *out = wk_address(rows->out, at);
+      bool reads = rows->in.dtype != compute || compute == WK_BOOL;
+      bool writes = rows->out.dtype != compute;
+      if (reads) wk_cpu_read(&tile, compute, in, rows->in.dtype, 1, count);
+      wk_cpu_simd->tiles[compute]->scan(writes ? tile.bytes : out, reads ? tile.bytes : in, count,
+                                        scan->fold.formula, &carry);
+      if (writes) wk_cpu_write(out, rows->out.dtype, 1, &tile, compute, count);
     }
   }
 }

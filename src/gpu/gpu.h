@@ -61,6 +61,14 @@ void wk_loop_pack(wk_loop *loop, int width);
 /* Work space for one command. Release its buffer as soon as the launches are submitted. */
 wk_operand wk_gpu_scratch(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t count);
 
+/* The same, filled with zeros. */
+wk_operand wk_gpu_zeros(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t count);
+
+/* Whether to take the fast paths in which a group waits for earlier ones. */
+static inline bool wk_gpu_may_chain(const wk_gpu *gpu) {
+  return gpu->facts.groups_may_wait && !gpu->device.is_plain;
+}
+
 /* How many threads keep the device busy. */
 static inline int64_t wk_gpu_capacity(const wk_gpu *gpu) {
   return (int64_t)gpu->facts.processor_count * 2048;

@@ -98,3 +98,12 @@ void wk_gpu_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *command) {
   wk_loop_narrow(&part, 0, loop->sizes[0] - left_over, left_over);
   launch_map(s, gpu, command, &part, 1, false);
 }
+
+wk_operand wk_gpu_zeros(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t count) {
+  wk_operand zeros = wk_gpu_scratch(s, gpu, dtype, count);
+  wk_map_command fill = {
+      .loop = {.rank = 1, .count = 2, .operands = {zeros}, .sizes = {count}, .strides = {{1}}},
+      .expression = {.input_count = 1, .inputs = {{WK_SOURCE_CONSTANT, dtype}}}};
+  wk_gpu_map(s, gpu, &fill);
+  return zeros;
+}

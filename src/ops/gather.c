@@ -8,7 +8,7 @@ WK_OP(gather, "gather", "gather.out", (TENSOR, self), (INT, dim), (TENSOR, index
   int d = wk_wrap_dim(s, dim, self->rank);
   wk_check_indices(s, index);
   wk_check_covers(s, self, "self", index, d);
-  wk_check_out(s, self->dtype, WK_TENSORS(self, index));
+  wk_check_out(s, self->dtype, wk_numel(index), WK_TENSORS(self, index));
   wk_tensor *out = wk_new(s, self->device, self->dtype, wk_sizes(index));
   wk_move_along(s, WK_GATHER, out, self, d, index, WK_ERROR_VALUE);
   return out;
@@ -19,8 +19,8 @@ WK_OP(index_select, "index_select", "index_select.out", (TENSOR, self), (INT, di
       (TENSOR, index)) {
   int d = wk_wrap_dim(s, dim, self->rank);
   wk_shape shape = wk_picked_shape(s, self, d, index);
-  wk_check_out(s, self->dtype, WK_TENSORS(self, index));
   wk_tensor *out = wk_new(s, self->device, self->dtype, wk_shape_dims(&shape));
+  wk_check_out(s, self->dtype, wk_numel(out), WK_TENSORS(self, index));
   wk_move_along(s, WK_GATHER, out, self, d, wk_spread_indices(s, index, d, wk_sizes(out)),
                 WK_ERROR_INDEX);
   return out;

@@ -7,6 +7,7 @@ enum { MOST_COLUMNS = 128, MOST_KEYS = 4 };
 /* The rows in order, and a matrix whose neighbouring rows are equal where theirs are, or NULL. */
 typedef struct ordering {
   wk_tensor *order, *sorted;
+  bool is_matrix; /* `sorted` holds the rows themselves */
 } ordering;
 
 typedef struct packing {
@@ -90,7 +91,7 @@ static ordering sort_by_merging(wk_scope *s, wk_tensor *matrix) {
 static ordering sort_rows(wk_scope *s, wk_tensor *matrix) {
   if (wk_size(matrix, 1) == 1 && matrix->dtype != WK_INT64) { /* too narrow to repay packing */
     wk_pair sorted = wk_prim_sort(s, wk_select(s, matrix, 1, 0), 0, false);
-    return (ordering){sorted.second, sorted.first};
+    return (ordering){sorted.second, wk_unsqueeze(s, sorted.first, 1), true};
   }
   if (wk_size(matrix, 1) > MOST_COLUMNS) return sort_by_merging(s, matrix);
   wk_tensor *ranges = key_ranges(s, matrix);
@@ -112,9 +113,10 @@ static wk_tensor *as_numbers(wk_scope *s, wk_tensor *x) {
 
 wk_groups wk_group_rows(wk_scope *s, wk_tensor *matrix, bool sorts, bool wants_inverse) {
   if (!wk_ok(s)) return (wk_groups){1, wk_poison, wk_poison, wk_poison, wk_poison};
+  wk_dtype dtype = matrix->dtype;
   matrix = as_numbers(s, matrix);
   wk_device *device = matrix->device;
-  ordering rows = sorts ? sort_rows(s, matrix) : (ordering){NULL, matrix};
+  ordering rows = sorts ? sort_rows(s, matrix) : (ordering){NULL, matrix, true};
 
   wk_tensor *compared = rows.sorted ? rows.sorted : matrix;
   wk_group_args args = args_for(compared);
@@ -124,6 +126,7 @@ wk_groups wk_group_rows(wk_scope *s, wk_tensor *matrix, bool sorts, bool wants_i
 
   wk_groups groups = {.order = rows.order,
                       .numbers = wk_prim_scan(s, heads, 0, WK_F_add, WK_INT64)};
+  if (rows.is_matrix && matrix->dtype == dtype) groups.sorted = rows.sorted;
   groups.count = wk_tensor_item(s, wk_select(s, groups.numbers, 0, -1)).integer + 1;
   groups.bounds = wk_new(s, device, WK_INT64, WK_DIMS(groups.count + 1));
   groups.inverse = wants_inverse ? wk_new(s, device, WK_INT64, WK_DIMS(args.rows)) : NULL;

@@ -3,13 +3,14 @@
 
 #include "ops/ops.h"
 
-/* All are vectors of int64. */
+/* All but the last are vectors of int64. */
 typedef struct wk_groups {
   int64_t count;
   wk_tensor *order;   /* the rows, group after group; NULL if that is how they lie */
   wk_tensor *numbers; /* the group of each place in that order */
   wk_tensor *bounds;  /* the place where each group begins, and last the number of rows */
   wk_tensor *inverse; /* the group of each row, if asked for */
+  wk_tensor *sorted;  /* the matrix in that order, where that came for nothing, or NULL */
 } wk_groups;
 
 /* Groups the rows of a matrix that has some: all equal ones, rising from the first column on, or

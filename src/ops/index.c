@@ -98,7 +98,7 @@ static wk_tensor *whole_mask(const wk_tensor *x, wk_tensors indices) {
 /* self[indices]. An index is an integer tensor, negative from the end, or a mask, which waits, or
  * NULL for a whole dimension. A GPU reports an index out of range at the next wait. */
 WK_OP(index, "index.Tensor", "index.Tensor_out", (TENSOR, self), (INDICES, indices)) {
-  wk_check_out(s, self->dtype, WK_TENSORS(self));
+  wk_check_out(s, self->dtype, 0, WK_TENSORS(self));
   wk_tensor *mask = whole_mask(self, indices);
   if (mask) return wk_masked_select(s, self, mask);
   selection picked;

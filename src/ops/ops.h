@@ -31,8 +31,9 @@ bool wk_check_distinct(wk_scope *s, const wk_tensor *written); /* no element sta
 bool wk_check_apart(wk_scope *s, const wk_tensor *written, const wk_tensor *read);
 
 /* For an op that only moves elements: the tensor that its caller named for the result, if any, has
- * `dtype` and shares no element with the inputs. */
-bool wk_check_out(wk_scope *s, wk_dtype dtype, wk_tensors inputs);
+ * `dtype`, and shares no element with itself or the inputs. That also holds once it is resized to
+ * `count` elements, unless that is 0. */
+bool wk_check_out(wk_scope *s, wk_dtype dtype, int64_t count, wk_tensors inputs);
 
 /* `x` in memory on `device`, copied there if it is a constant or elsewhere. */
 wk_tensor *wk_place(wk_scope *s, wk_tensor *x, wk_device *device);

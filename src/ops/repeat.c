@@ -7,7 +7,7 @@ static wk_tensor *repeated(wk_scope *s, wk_tensor *ends, int64_t total, wk_tenso
                            wk_dtype dtype) {
   wk_tensor *out = wk_new(s, ends->device, dtype, WK_DIMS(total));
   if (!wk_ok(s)) return wk_poison;
-  wk_flat_args args = {.repeat = {wk_numel(ends), total, ends->dtype == WK_INT32, values != NULL}};
+  wk_flat_args args = {.repeat = {wk_numel(ends), total, values != NULL}};
   wk_prim_flat(s, WK_FLAT_repeat, wk_bits_dtype(dtype),
                wk_ceil_div(total, WK_REPEAT_SPAN(out->device->is_host)),
                WK_TENSORS(out, ends, values ? wk_prim_packed(s, values, dtype) : NULL), &args);
@@ -83,12 +83,22 @@ WK_OP(repeat_interleave_int, "repeat_interleave.self_int", "", (TENSOR, self), (
   return wk_view(s, wk_prim_clone(s, spread, self->dtype), wk_shape_dims(&shape));
 }
 
+/* The elements of `values` where the mask is set, or if that is NULL their places. */
 static wk_tensor *by_mask(wk_scope *s, wk_tensor *mask, wk_tensor *values, wk_dtype dtype) {
-  wk_dims all = WK_DIMS(wk_numel(mask));
-  mask = wk_reshape(s, wk_prim_packed(s, mask, WK_BOOL), all);
-  wk_tensor *ends =
-      wk_prim_scan(s, mask, 0, WK_F_add, wk_numel(mask) > INT32_MAX ? WK_INT64 : WK_INT32);
-  return repeated(s, ends, last_of(s, ends), values ? wk_reshape(s, values, all) : NULL, dtype);
+  mask = wk_prim_packed(s, mask, WK_BOOL);
+  if (!wk_ok(s)) return wk_poison;
+  int64_t spans = wk_ceil_div(wk_numel(mask), WK_COMPACT_SPAN(mask->device->is_host));
+  wk_tensor *counts = wk_new(s, mask->device, WK_INT64, WK_DIMS(spans));
+  wk_flat_args args = {.compact = {wk_numel(mask), true, values != NULL}};
+  wk_prim_flat(s, WK_FLAT_compact, wk_bits_dtype(dtype), spans, WK_TENSORS(counts, mask), &args);
+
+  wk_tensor *ends = wk_prim_scan(s, counts, 0, WK_F_add, WK_INT64);
+  wk_tensor *out = wk_new(s, mask->device, dtype, WK_DIMS(last_of(s, ends)));
+  if (values) values = wk_prim_packed(s, values, dtype);
+  args.compact.only_counts = false;
+  wk_prim_flat(s, WK_FLAT_compact, wk_bits_dtype(dtype), wk_numel(out) ? spans : 0,
+               WK_TENSORS(out, mask, ends, values), &args);
+  return out;
 }
 
 /* The coordinates of the elements that are not zero, a row to each, in row-major order. This waits.
@@ -115,7 +125,7 @@ WK_OP(nonzero, "nonzero", "nonzero.out", (TENSOR, self)) {
 /* The elements where the mask is true, as a vector. The two broadcast together. This waits. */
 WK_OP(masked_select, "masked_select", "masked_select.out", (TENSOR, self), (TENSOR, mask)) {
   wk_check_dtype(s, mask, "mask", WK_BOOL);
-  wk_check_out(s, self->dtype, WK_TENSORS(self, mask));
+  wk_check_out(s, self->dtype, 0, WK_TENSORS(self, mask));
   wk_shape shape = wk_broadcast(s, WK_TENSORS(self, mask));
   wk_dims sizes = wk_shape_dims(&shape);
   return by_mask(s, wk_expand(s, mask, sizes, false), wk_expand(s, self, sizes, false),

@@ -126,11 +126,13 @@ bool wk_check_apart(wk_scope *s, const wk_tensor *written, const wk_tensor *read
   return wk_ok(s);
 }
 
-bool wk_check_out(wk_scope *s, wk_dtype dtype, wk_tensors inputs) {
-  if (!s->target) return wk_ok(s);
+bool wk_check_out(wk_scope *s, wk_dtype dtype, int64_t count, wk_tensors inputs) {
+  wk_tensor *out = s->target;
+  if (!out || !wk_check_distinct(s, out)) return wk_ok(s);
+  if (count > wk_numel(out)) out = wk_restride(s, out, out->offset, WK_DIMS(count), (int64_t[]){1});
   for (int i = 0; i < inputs.count; i++) {
-    wk_overlap overlap = wk_overlap_of(s->target, inputs.values[i]);
+    wk_overlap overlap = wk_overlap_of(out, inputs.values[i]);
     if (overlap == WK_OVERLAP_SAME || overlap == WK_OVERLAP_PARTIAL) fail_shared(s);
   }
-  return wk_check_dtype(s, s->target, "out", dtype);
+  return wk_check_dtype(s, out, "out", dtype);
 }

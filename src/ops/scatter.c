@@ -43,7 +43,7 @@ static wk_scalar identity_of(wk_index_form form, wk_dtype dtype) {
 /* `src` and `index` have the same sizes. */
 static wk_tensor *reduce_along(wk_scope *s, reduction how, wk_tensor *self, int dim,
                                wk_tensor *index, wk_tensor *src, wk_status fault) {
-  if (s->target && s->target != self) wk_check_out(s, self->dtype, WK_TENSORS(src, index));
+  if (s->target && s->target != self) wk_check_out(s, self->dtype, 0, WK_TENSORS(src, index));
   if (how.averages && self->dtype == WK_BOOL) wk_fail_dtype(s, self->dtype);
   wk_tensor *out = wk_result_from(s, self, WK_FORMAT_CONTIGUOUS);
   if (!wk_check_distinct(s, out) || wk_numel(index) == 0) return out;
@@ -152,6 +152,28 @@ WK_OP(index_add, "index_add index_add_", "index_add.out", (TENSOR, self), (INT, 
   if (!wk_scalar_equals(alpha, 1) && wk_check_fits(s, alpha, source->dtype))
     source = wk_mul(s, source, wk_tensor_constant(s, alpha, source->dtype));
   return write_slices(s, (reduction){WK_SCATTER_ADD}, self, dim, index, source);
+}
+
+/* Sets the slices along `dim` that a vector of indices names, negative ones from the end, to a
+ * value with no dimensions. */
+WK_OP(index_fill,
+      "index_fill.int_Scalar index_fill.int_Tensor index_fill_.int_Scalar index_fill_.int_Tensor",
+      "", (TENSOR, self), (INT, dim), (TENSOR, index), (OPERAND, value)) {
+  int d = wk_wrap_dim(s, dim, self->rank);
+  if (index->rank > 1 || index->dtype != WK_INT64)
+    wk_fail(s, index->rank > 1 ? WK_ERROR_VALUE : WK_ERROR_INDEX,
+            "`index` must be a vector of int64, got sizes %s of %s", wk_show(wk_sizes(index)).text,
+            wk_dtype_name(index->dtype));
+  if (wk_is_complex(value->dtype) && !wk_is_complex(self->dtype))
+    wk_fail(s, WK_ERROR_TYPE, "`value` is complex, which %s cannot hold",
+            wk_dtype_name(self->dtype));
+  wk_tensor *values = wk_fill_(s, wk_new(s, self->device, self->dtype, WK_NO_DIMS), value);
+  wk_tensor *out = wk_result_from(s, self, WK_FORMAT_PRESERVE);
+  wk_tensor *table = out->rank ? out : wk_unsqueeze(s, out, 0);
+  wk_tensor *indices[WK_MAX_RANK] = {NULL};
+  indices[d] = index;
+  wk_index_put_out(s, table, table, (wk_tensors){indices, d + 1}, values, false, false);
+  return out;
 }
 
 /* wk_index_add() by "prod", "mean", "amax" or "amin". */

@@ -3,8 +3,9 @@
 
 #include <math.h>
 
-/* Below this length, sorting a whole row is as quick as narrowing it down first. */
-enum { SHORTEST_NARROWED = 4096, SMALLEST_BLOCK = 4 };
+/* Up to this length, or this many elements, sorting is as quick as narrowing the rows down first.
+ */
+enum { SHORTEST_NARROWED = 256, FEWEST_NARROWED = 4096, SMALLEST_BLOCK = 4 };
 
 static wk_tensor *laid_out_like(wk_scope *s, wk_tensor *x, wk_tensor *like) {
   if (wk_same_dims(wk_strides(x), wk_strides(like))) return x;
@@ -53,8 +54,8 @@ static wk_tensor *candidates(wk_scope *s, wk_tensor *x, int64_t k, bool largest,
 /* Blocks of the square root of length / k leave as many leaders to sort as candidates. */
 static wk_pair top_of_rows(wk_scope *s, wk_tensor *x, int64_t k, bool largest) {
   int64_t length = wk_size(x, 1);
-  int64_t block_size =
-      k && length > SHORTEST_NARROWED ? (int64_t)sqrt((double)length / (double)k) : 0;
+  bool narrows = k > 0 && length > SHORTEST_NARROWED && wk_numel(x) > FEWEST_NARROWED;
+  int64_t block_size = narrows ? (int64_t)sqrt((double)length / (double)k) : 0;
   if (block_size < SMALLEST_BLOCK) {
     wk_pair sorted = wk_prim_sort(s, x, 1, largest);
     return (wk_pair){wk_narrowed(s, sorted.first, 1, 0, k), wk_narrowed(s, sorted.second, 1, 0, k)};

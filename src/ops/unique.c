@@ -15,7 +15,9 @@ static wk_triple distinct_rows(wk_scope *s, wk_tensor *matrix, request wants) {
     return out;
   }
   wk_groups groups = wk_group_rows(s, matrix, wants.sorts, wants.inverse);
-  out.first = wk_index_select(s, matrix, 0, wk_group_firsts(s, &groups));
+  out.first = groups.sorted ? wk_index_select(s, groups.sorted, 0,
+                                              wk_narrowed(s, groups.bounds, 0, 0, groups.count))
+                            : wk_index_select(s, matrix, 0, wk_group_firsts(s, &groups));
   if (wants.inverse) out.second = groups.inverse;
   if (wants.counts) out.third = wk_group_sizes(s, &groups);
   return out;

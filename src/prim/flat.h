@@ -8,7 +8,7 @@
 #define WK_FLAT_NUMBER_KERNELS(X)                                                                  \
   X(block_best)                                                                                    \
   X(heads) X(key_range) X(merge_rows) X(number_groups) X(pack_keys) X(pool) X(random) X(search)
-#define WK_FLAT_GENERAL_KERNELS(X) X(repeat) X(segments)
+#define WK_FLAT_GENERAL_KERNELS(X) X(compact) X(repeat) X(segments)
 #define WK_FLAT_KERNELS(X) WK_FLAT_GENERAL_KERNELS(X) WK_FLAT_NUMBER_KERNELS(X)
 
 #define WK_FLAT_ID(name) WK_FLAT_##name,

@@ -114,6 +114,8 @@ static void check_tensor(wk_scope *s, const wk_kernel *kernel, int index, const 
   if (!x || x == wk_poison || x->device != device)
     wk_fail(s, WK_ERROR_VALUE, "%s: `%s` must be a tensor on %s:%d, where the kernel was compiled",
             name, buffer->name, device->driver, device->index);
+  else if (wk_is_sparse(x))
+    wk_check_layout(s, x, buffer->name, false);
   else if (x->dtype != buffer->dtype)
     wk_fail(s, WK_ERROR_TYPE, "%s: `%s` is a buffer of %s and takes %s, got %s", name, buffer->name,
             buffer->tag, wk_dtype_name(buffer->dtype), wk_dtype_name(x->dtype));

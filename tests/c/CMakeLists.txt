@@ -8,7 +8,7 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_HEADERS})
 # cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
 target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
 
-foreach(name core calls caches supplied cpu)
+foreach(name core calls caches supplied cpu sparse)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})

@@ -10,7 +10,9 @@ slow = pytest.mark.slow_to_compile
 ALL = dict(return_inverse=True, return_counts=True)
 
 
-@pytest.mark.parametrize("shape", [(500, 7), (41, 200), (3, 5001), (70_003,)])
+@pytest.mark.parametrize(
+    "shape", [(500, 7), (41, 200), (3, 5001), (70_003,), pytest.param((2, 2_200_001), marks=slow)]
+)
 def test_scans(shape):
     check(lambda x: x.cumsum(-1), randn(*shape, dtype=torch.int64, scale=1e12))
     check(lambda x: (x.cumsum(-1), x[..., 1:].cumsum(0)), randn(*shape).abs())
@@ -19,7 +21,7 @@ def test_scans(shape):
 @pytest.mark.parametrize("dtype", dtype_params([d for d in DTYPES if not d.is_complex]))
 @pytest.mark.parametrize(
     "shape",
-    [(700, 3), (9, 256), (3, 257), (2, 4096), (2, 4097), pytest.param((1, 70_001), marks=slow)],
+    [(700, 3), (9, 256), (3, 257), (2, 6144), (2, 6145), pytest.param((2, 70_001), marks=slow)],
 )
 def test_sorts_are_stable(dtype, shape):
     x = randn(*shape, scale=1e17 if dtype == torch.int64 else 200).round().to(dtype)

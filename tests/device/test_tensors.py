@@ -173,3 +173,15 @@ def test_the_device_describes_itself():
     assert torch.accelerator.current_accelerator().type == "wick"
     with torch.wick.device(0), torch.inference_mode():
         assert torch.nn.Linear(2, 3).to("wick")(torch.ones(2, device="wick")).shape == (3,)
+
+
+@pytest.mark.slow_to_compile
+@torch.no_grad()
+def test_a_padded_encoder_needs_no_nested_tensors():
+    torch.manual_seed(0)
+    layer = torch.nn.TransformerEncoderLayer(16, 2, 32, batch_first=True)
+    model, x = torch.nn.TransformerEncoder(layer, 2).eval(), torch.randn(2, 5, 16)
+    padding = torch.arange(5) >= torch.tensor([[5], [3]])
+    expected = model(x, src_key_padding_mask=padding)
+    actual = model.to("wick")(x.to("wick"), src_key_padding_mask=padding.to("wick"))
+    torch.testing.assert_close(actual.cpu()[~padding], expected[~padding])

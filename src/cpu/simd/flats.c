@@ -7,6 +7,7 @@
 #define ON_HOST 1
 #define ALIGNED(bytes)
 #define UNROLL_SOME
+#define count_bits(word) __builtin_popcount((u32)(word))
 #define UNROLL_FULLY _Pragma("GCC unroll 16")
 
 #define FLAT_ENTRY(name) NAME(name##_loop),

@@ -1,5 +1,6 @@
 /* The flat kernels of S. */
 
+#include "prim/kernels/compact.h"
 #include "prim/kernels/repeat.h"
 #include "prim/kernels/segments.h"
 

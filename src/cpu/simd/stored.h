@@ -28,6 +28,14 @@ static void NAME(store)(void *destination, int64_t stride, const void *tile, int
   }
 }
 
+static void NAME(add_at)(void *table, const int64_t *places, const void *values, int64_t stride,
+                         int64_t count) {
+  for (int64_t i = 0; i < count; i++) {
+    S *entry = (S *)table + places[i];
+    *entry = STORE(S, F(add)(LOAD(S, *entry), LOAD(S, ((const S *)values)[i * stride])));
+  }
+}
+
 /* Shuffling the two halves together rotates the bits of each element's place by one, and compilers
  * vectorize it. As many shuffles as a row has bits exchange the rows and the columns. */
 static void NAME(turn)(void *to, int64_t to_row, const void *from, int64_t from_column) {
@@ -54,4 +62,5 @@ static void NAME(turn)(void *to, int64_t to_row, const void *from, int64_t from_
   }
 }
 
-static const wk_stored_loops NAME(stored_loops) = {NAME(load), NAME(store), NAME(turn)};
+static const wk_stored_loops NAME(stored_loops) = {NAME(load), NAME(store), NAME(add_at),
+                                                   NAME(turn)};

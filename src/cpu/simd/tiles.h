@@ -18,8 +18,9 @@ static void F(convert)(void *to, wk_dtype to_dtype, const void *tile, int64_t co
 #define WIDE T
 #endif
 
-static void F(scan)(void *tile, int64_t count, wk_formula formula, wk_bits *carry) {
-  T *values = tile;
+static void F(scan)(void *to, const void *tile, int64_t count, wk_formula formula, wk_bits *carry) {
+  const T *values = tile;
+  T *results = to;
   WIDE total = SCALAR(WIDE, *carry);
   int64_t i = 0;
 #if T_CLASS == FLOAT_CLASS
@@ -30,16 +31,16 @@ static void F(scan)(void *tile, int64_t count, wk_formula formula, wk_bits *carr
     WIDE two = one + values[i + 1];
     WIDE three = two + values[i + 2];
     WIDE four = three + values[i + 3];
-    values[i] = (T)(total + one);
-    values[i + 1] = (T)(total + two);
-    values[i + 2] = (T)(total + three);
-    values[i + 3] = (T)(total += four);
+    results[i] = (T)(total + one);
+    results[i + 1] = (T)(total + two);
+    results[i + 2] = (T)(total + three);
+    results[i + 3] = (T)(total += four);
   }
 #endif
   for (; i < count; i++) {
     WIDE value = CONVERT(T, WIDE, values[i]);
     total = formula == WK_F_add ? PASTE(add_, WIDE)(total, value) : PASTE(mul_, WIDE)(total, value);
-    values[i] = CONVERT(WIDE, T, total);
+    results[i] = CONVERT(WIDE, T, total);
   }
   memcpy(carry, &total, sizeof total);
 }

@@ -17,6 +17,7 @@ typedef double f64;
 #define NAN __int_as_float(0x7fc00000)
 
 #define KERNEL extern "C" __global__ __launch_bounds__(THREADS)
+#define RESIDENT_KERNEL extern "C" __global__ __launch_bounds__(THREADS, RESIDENTS)
 #define INLINE static __device__ __forceinline__
 #define ARGS(type) const type args
 #define BUFFER(slot, type, name) type *name
@@ -39,12 +40,38 @@ typedef double f64;
 #define f64_of_bits(x) __longlong_as_double((i64)(x))
 #define multiply_high(a, b) __umulhi(a, b)
 #define shuffle_xor(word, mask) __shfl_xor_sync(0xffffffffu, word, mask)
-#define ballot(test) __ballot_sync(0xffffffffu, test)
 #define count_bits(word) __popc(word)
 #define group_add_u32(pointer, value) atomicAdd(pointer, value)
 #define fetch_add_u32(pointer, value) atomicAdd(pointer, value)
 #define compare_swap_u32(pointer, expected, value) atomicCAS(pointer, (u32)(expected), (u32)(value))
 #define compare_swap_u64(pointer, expected, value) atomicCAS(pointer, expected, value)
+
+/* Left to itself, the compiler splits some stores of a whole pack into stores of its elements. */
+template <class Pack> INLINE void store_pack(Pack *to, const Pack &pack) {
+  if constexpr (sizeof(Pack) == 16) {
+    u32 words[4];
+    memcpy(words, &pack, sizeof words);
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(to), "r"(words[0]), "r"(words[1]),
+                 "r"(words[2]), "r"(words[3])
+                 : "memory");
+  } else {
+    *to = pack;
+  }
+}
+#define STORE_PACK(name, pointer, value) store_pack<name>((name *)(pointer), value)
+
+/* For random numbers only. These are off by a few units in the last place, or by 4e-7 near 0. */
+#define HAS_QUICK_MATH
+#define quick_sin(x) __sinf(x)
+#define quick_cos(x) __cosf(x)
+INLINE f32 quick_log(f32 x) {
+  asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x * 0.6931471806f;
+}
+INLINE f32 quick_sqrt(f32 x) {
+  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
 
 /* The hardware's float32 addition flushes subnormal numbers to zero, as it does for PyTorch. */
 #define HAS_FLOAT_ATOMICS

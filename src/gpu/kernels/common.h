@@ -6,11 +6,18 @@
     tag at[WIDTH];                                                                                 \
   } name
 #define LOAD_PACK(name, pointer) (*(GLOBAL const name *)(pointer))
+#ifndef STORE_PACK
 #define STORE_PACK(name, pointer, value) (*(GLOBAL name *)(pointer) = (value))
+#endif
 
 /* A barrier for which only each aligned 32 threads need wait for each other. All must reach it. */
 #ifndef CREW_BARRIER
 #define CREW_BARRIER BARRIER
+#endif
+
+/* Begins a kernel that should leave registers for RESIDENTS groups on each processor. */
+#ifndef RESIDENT_KERNEL
+#define RESIDENT_KERNEL KERNEL
 #endif
 
 /* The offsets of the first `operands` operands at the loop's place `item`. */

@@ -1,27 +1,12 @@
 /* The running fold by COMBINE, in T, of rows of IN. A team takes one chunk of one row. After the
- * first chunk it starts from `carries`, the running fold of the chunks' totals. No group waits for
- * another, so the order of the additions is fixed.
+ * first chunk it starts from the running fold of the chunks' totals, which is in `carries` or,
+ * under CHAINED, is worked out on the way, with `carries` as the board.
  *
  * A crew is 32 threads of a team. It takes ROUNDS runs of adjacent packs, one pack to a thread. */
 
 enum { CREW = LESSER(TEAM, 32), CHUNK = TEAM * ROUNDS * WIDTH };
 DEFINE_PACK(in_pack, IN);
 DEFINE_PACK(out_pack, OUT);
-
-INLINE T combine(T a, T b) {
-  return COMBINE;
-}
-
-/* Each exchange doubles the span of `total`, and the upper half learns what the lower holds. */
-INLINE T fold_before(PRIVATE T *total, T before, u32 from, u32 to, GROUP T *scratch, u32 me) {
-  UNROLL
-  for (u32 mask = from; mask < to; mask *= 2) {
-    T other = F(exchange)(*total, mask, scratch, me);
-    if (me & mask) before = combine(before, other);
-    *total = combine(*total, other);
-  }
-  return before;
-}
 
 INLINE void read_pack(GLOBAL const IN *in, i32 count, bool is_aligned, T identity, PRIVATE T *to) {
   if (is_aligned && count >= WIDTH) {
@@ -51,7 +36,7 @@ KERNEL void scan_kernel(ARGS(wk_scan_args), BUFFER(1, const IN, in), BUFFER(2, O
   GROUP_MEMORY T scratch[THREADS];
   const T identity = SCALAR(T, args.identity);
   /* The second pass runs backwards, to meet what the first has left in the cache. */
-  u32 group = args.totals_only ? GROUP_ID : args.group_count - 1 - GROUP_ID;
+  u32 group = CHAINED || args.totals_only ? GROUP_ID : args.group_count - 1 - GROUP_ID;
   u32 lane = THREAD_ID % TEAM;
   i64 item = (i64)group * (THREADS / TEAM) + THREAD_ID / TEAM;
   i64 row = TEAM == THREADS ? group / (u32)args.chunk_count : item;
@@ -66,7 +51,7 @@ KERNEL void scan_kernel(ARGS(wk_scan_args), BUFFER(1, const IN, in), BUFFER(2, O
   for (int r = 0; r < ROUNDS; r++)
     read_pack(in + r * CREW * WIDTH, count - r * CREW * WIDTH, args.is_aligned, identity,
               running[r]);
-  T carry = first && !args.totals_only ? LOAD(T, carries[item - 1]) : identity;
+  T carry = !CHAINED && first && !args.totals_only ? LOAD(T, carries[item - 1]) : identity;
 
   T before[ROUNDS];
   T total = identity;
@@ -80,10 +65,15 @@ KERNEL void scan_kernel(ARGS(wk_scan_args), BUFFER(1, const IN, in), BUFFER(2, O
     total = combine(total, round_total);
   }
   T earlier = fold_before(&total, identity, CREW, TEAM, scratch, THREAD_ID);
+#if CHAINED
+  carry =
+      chain((GLOBAL u64 *)carries, item, (u32)(first / CHUNK), total, identity, scratch, THREAD_ID);
+#else
   if (args.totals_only) {
     if (lane == 0) carries[item] = total;
     return;
   }
+#endif
 
   UNROLL
   for (int r = 0; r < ROUNDS; r++) {

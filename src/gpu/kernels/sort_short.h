@@ -1,7 +1,7 @@
 /* Sorts short rows by a bitonic network in group memory. Each is padded to a run, and a group takes
  * as many runs as fill a tile. Ties go by place, which makes the order stable. */
 
-KERNEL void sort_short_kernel(ARGS(wk_sort_args), BUFFER(1, const S, in), BUFFER(2, S, out),
+KERNEL void sort_short_kernel(ARGS(wk_sort_args), BUFFER(1, const BITS, in), BUFFER(2, BITS, out),
                               BUFFER(3, i64, places)) {
   GROUP_MEMORY key keys[TILE];
   GROUP_MEMORY u32 slots[TILE];

@@ -8,9 +8,10 @@ typedef struct {
 
 /* The elements that one item takes. A GPU wants many light items, and the host runs of work that it
  * can vectorize or that repay a search. */
+#define WK_COMPACT_SPAN(on_host) ((on_host) ? 64 : 16)
 #define WK_RANDOM_SPAN(on_host) ((on_host) ? 256 : 8)
 #define WK_REPEAT_SPAN(on_host) ((on_host) ? 1024 : 8)
-#define WK_SEGMENT_SPAN(on_host) ((on_host) ? 64 : 4)
+#define WK_SEGMENT_SPAN(on_host) ((on_host) ? 64 : 8)
 
 enum { WK_UNIFORM, WK_NORMAL, WK_EXPONENTIAL };
 
@@ -37,8 +38,13 @@ typedef struct {
 
 typedef struct {
   i64 sources, total;
-  i32 ends_are_narrow, has_values;
+  i64 has_values;
 } wk_repeat_args;
+
+typedef struct {
+  i64 length;
+  i32 only_counts, has_values;
+} wk_compact_args;
 
 enum { WK_KEEP_LAST, WK_KEEP_SUM, WK_KEEP_PRODUCT, WK_KEEP_GREATEST, WK_KEEP_LEAST };
 enum { WK_SEGMENT_BLOCK = 256 };
@@ -63,6 +69,7 @@ typedef struct {
 
 typedef union {
   wk_block_best_args block_best;
+  wk_compact_args compact;
   wk_group_args group;
   wk_pool_args pool;
   wk_random_args random;

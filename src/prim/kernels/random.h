@@ -45,6 +45,17 @@ INLINE T NAME(open_fraction)(u64 word) {
 #endif
 }
 
+/* The length of a pair of standard normal numbers. The root magnifies a quick logarithm's error
+ * near 1, which only a half type hides. */
+INLINE T NAME(normal_length)(u64 word) {
+  T chance = NAME(open_fraction)(word);
+#if T_BYTES == 4 && defined(HAS_QUICK_MATH)
+  return quick_sqrt(2 * fabs(sizeof(S) == 2 ? quick_log(chance) : log(chance)));
+#else
+  return sqrt(-2 * log(chance));
+#endif
+}
+
 /* A point on the unit circle. The top bit picks the half, so the angle needs no reduction, and in
  * float32 a few terms of each series are exact. */
 INLINE void NAME(direction)(u64 word, PRIVATE T *point) {
@@ -52,6 +63,9 @@ INLINE void NAME(direction)(u64 word, PRIVATE T *point) {
 #if T_BYTES == 8
   T cosine = cos(angle);
   T sine = sin(angle);
+#elif defined(HAS_QUICK_MATH)
+  T cosine = quick_cos(angle);
+  T sine = quick_sin(angle);
 #else
   T x = angle * angle;
   T cosine = 1.0f / 40320 + x * (-1.0f / 3628800 + x * (1.0f / 479001600));
@@ -68,7 +82,7 @@ INLINE void NAME(shape)(const wk_random_args args, int distribution, u64 a, u64 
   T first = SCALAR(T, args.first);
   T second = SCALAR(T, args.second);
   if (distribution == WK_NORMAL) { /* Box and Muller */
-    T radius = second * sqrt(-2 * log(NAME(open_fraction)(a)));
+    T radius = second * NAME(normal_length)(a);
     NAME(direction)(b, pair);
     pair[0] = first + radius * pair[0];
     pair[1] = first + radius * pair[1];

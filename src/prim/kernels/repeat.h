@@ -3,15 +3,11 @@
  * counts, and the values. Without values, S is int64 or int32 and each source gives its own place.
  * Ends that do not rise give nonsense, but nothing out of range is touched. */
 
-INLINE i64 NAME(end_of)(GLOBAL const i64 *ends, bool are_narrow, i64 source) {
-  return are_narrow ? ((GLOBAL const i32 *)ends)[source] : ends[source];
-}
-
 /* The first source from `low` to `high` that ends beyond `place`. */
-INLINE i64 NAME(source_of)(GLOBAL const i64 *ends, bool are_narrow, i64 place, i64 low, i64 high) {
+INLINE i64 NAME(source_of)(GLOBAL const i64 *ends, i64 place, i64 low, i64 high) {
   while (low < high) {
     i64 middle = (low + high) >> 1;
-    bool is_spent = NAME(end_of)(ends, are_narrow, middle) <= place;
+    bool is_spent = ends[middle] <= place;
     low = is_spent ? middle + 1 : low;
     high = is_spent ? high : middle;
   }
@@ -21,21 +17,20 @@ INLINE i64 NAME(source_of)(GLOBAL const i64 *ends, bool are_narrow, i64 place, i
 FLAT(repeat) {
   enum { SPAN = WK_REPEAT_SPAN(ON_HOST) };
   GLOBAL const i64 *ends = OPERAND(1, i64);
-  const bool are_narrow = args.repeat.ends_are_narrow;
   const i64 last = args.repeat.sources - 1;
   const i64 first = item * SPAN;
   const i64 count = LESSER(args.repeat.total - first, (i64)SPAN);
-  i64 source = NAME(source_of)(ends, are_narrow, first, 0, last);
-  i64 end = NAME(end_of)(ends, are_narrow, source);
+  i64 source = NAME(source_of)(ends, first, 0, last);
+  i64 end = ends[source];
 
   DEFINE_SPAN(results, SPAN);
   UNROLL
   for (int i = 0; i < SPAN; i++) {
-    /* The next source is usually near. Doubling strides get past a long run of zeros. */
+    /* The next source is usually near. Doubling strides cross a long run of zeros. */
     for (i64 stride = 1; i < count && end <= first + i && source < last; stride *= 2) {
       i64 reach = LESSER(source + stride, last);
-      source = NAME(source_of)(ends, are_narrow, first + i, source + 1, reach);
-      end = NAME(end_of)(ends, are_narrow, source);
+      source = NAME(source_of)(ends, first + i, source + 1, reach);
+      end = ends[source];
     }
     if (args.repeat.has_values)
       results.at[i] = OPERAND(2, S)[source];

@@ -6,55 +6,77 @@
  * very long one, an earlier launch that `continues` folds the part with which each later block
  * begins. */
 
-INLINE T NAME(keep)(i32 keep, T a, T b) {
-#if T_CLASS != COMPLEX_CLASS
-  if (keep == WK_KEEP_GREATEST) return a > b || IS_NAN(a) ? a : b;
-  if (keep == WK_KEEP_LEAST) return a < b || IS_NAN(a) ? a : b;
-#endif
-  if (keep == WK_KEEP_LAST) return b;
-  return keep == WK_KEEP_SUM ? F(add)(a, b) : F(mul)(a, b);
-}
-
-/* On a GPU, neighbouring items take neighbouring columns. */
+/* A GPU's items always take whole spans, of which the last column may stand several times.
+ * Neighbouring items take neighbouring columns there, and an item's loads are all under way
+ * together. */
+#define SPAN WK_SEGMENT_SPAN(ON_HOST)
 #define COLUMN (ON_HOST ? span * SPAN + k : span + k * own.spans)
 #define EACH_COLUMN                                                                                \
   UNROLL                                                                                           \
-  for (int k = 0; k < (ON_HOST ? LESSER((i64)SPAN, own.columns - span * SPAN) : SPAN); k++)        \
-    if (ON_HOST || COLUMN < own.columns)
+  for (int k = 0; k < count; k++)
+#define FETCH(to, tag, row, stride)                                                                \
+  EACH_COLUMN(to)                                                                                  \
+  [k] = LOAD(tag, (row)[(ON_HOST ? COLUMN : LESSER(COLUMN, own.columns - 1)) * (stride)])
 
-FLAT(segments) {
-  enum { SPAN = WK_SEGMENT_SPAN(ON_HOST), BLOCK = WK_SEGMENT_BLOCK };
-  const wk_segments_args own = args.segments;
-  GLOBAL const i64 *keys = OPERAND(1, i64);
-  GLOBAL const i64 *order = OPERAND(2, i64);
-  GLOBAL T *partials = OPERAND(4, T);
-  const i64 row = own.spans == 1 ? item : item / own.spans;
-  const i64 span = item - row * own.spans;
-  const i64 first = own.continues ? (row + 1) * BLOCK : row;
+INLINE void NAME(keep)(i32 keep, PRIVATE T *a, PRIVATE const T *b, int count) {
+  if (keep == WK_KEEP_SUM) EACH_COLUMN a[k] = F(add)(a[k], b[k]);
+  if (keep == WK_KEEP_PRODUCT) EACH_COLUMN a[k] = F(mul)(a[k], b[k]);
+  if (keep == WK_KEEP_LAST) EACH_COLUMN a[k] = b[k];
+#if T_CLASS != COMPLEX_CLASS
+  if (keep == WK_KEEP_GREATEST) EACH_COLUMN a[k] = a[k] > b[k] || IS_NAN(a[k]) ? a[k] : b[k];
+  if (keep == WK_KEEP_LEAST) EACH_COLUMN a[k] = a[k] < b[k] || IS_NAN(a[k]) ? a[k] : b[k];
+#endif
+}
+
+INLINE void NAME(fold_span)(const wk_segments_args own, i64 row, i64 span, int count,
+                            GLOBAL S *table, GLOBAL const i64 *keys, GLOBAL const i64 *order,
+                            GLOBAL const S *matrix, GLOBAL T *partials) {
+  const i64 first = own.continues ? (row + 1) * WK_SEGMENT_BLOCK : row;
   const i64 key = keys[first];
   if (key < 0 || (first > 0 && keys[first - 1] == key) != (own.continues != 0)) return;
 
   T totals[SPAN];
-  GLOBAL const S *values = OPERAND(3, S) + order[first] * own.value_row;
-  EACH_COLUMN totals[k] = LOAD(S, values[COLUMN * own.value_column]);
+  T more[SPAN];
+  GLOBAL const S *values = matrix + order[first] * own.value_row;
+  FETCH(totals, S, values, own.value_column);
   i64 next = first + 1;
-  for (; next % BLOCK != 0 && next < own.rows && keys[next] == key; next++) {
-    values = OPERAND(3, S) + order[next] * own.value_row;
-    EACH_COLUMN totals[k] =
-        NAME(keep)(own.keep, totals[k], LOAD(S, values[COLUMN * own.value_column]));
+  for (; next % WK_SEGMENT_BLOCK != 0 && next < own.rows && keys[next] == key; next++) {
+    values = matrix + order[next] * own.value_row;
+    FETCH(more, S, values, own.value_column);
+    NAME(keep)(own.keep, totals, more, count);
   }
   if (own.continues) {
-    EACH_COLUMN partials[row * own.columns + COLUMN] = totals[k];
+    EACH_COLUMN if (COLUMN < own.columns) partials[row * own.columns + COLUMN] = totals[k];
     return;
   }
-  for (; next < own.rows && keys[next] == key; next += BLOCK) {
-    GLOBAL const T *partial = partials + (next / BLOCK - 1) * own.columns;
-    EACH_COLUMN totals[k] = NAME(keep)(own.keep, totals[k], LOAD(T, partial[COLUMN]));
+  for (; next < own.rows && keys[next] == key; next += WK_SEGMENT_BLOCK) {
+    FETCH(more, T, partials + (next / WK_SEGMENT_BLOCK - 1) * own.columns, 1);
+    NAME(keep)(own.keep, totals, more, count);
   }
-  EACH_COLUMN {
-    GLOBAL S *entry = OPERAND(0, S) + key * own.table_row + COLUMN * own.table_column;
-    *entry = STORE(S, NAME(keep)(own.keep, LOAD(S, *entry), totals[k]));
-  }
+  GLOBAL S *entries = table + key * own.table_row;
+  FETCH(more, S, entries, own.table_column);
+  NAME(keep)(own.keep, more, totals, count);
+  EACH_COLUMN if (COLUMN < own.columns) entries[COLUMN * own.table_column] = STORE(S, more[k]);
 }
+
+#define FOLD_SPAN(row, span, count)                                                                \
+  NAME(fold_span)                                                                                  \
+  (own, row, span, count, OPERAND(0, S), OPERAND(1, i64), OPERAND(2, i64), OPERAND(3, S),          \
+   OPERAND(4, T))
+
+/* A single column is common, and gets code with no loops over a span. */
+FLAT(segments) {
+  const wk_segments_args own = args.segments;
+  if (own.columns == 1) {
+    FOLD_SPAN(item, 0, 1);
+    return;
+  }
+  i64 span = item % own.spans;
+  FOLD_SPAN(item / own.spans, span,
+            ON_HOST ? (int)LESSER((i64)SPAN, own.columns - span * SPAN) : SPAN);
+}
+#undef FOLD_SPAN
+#undef SPAN
 #undef COLUMN
 #undef EACH_COLUMN
+#undef FETCH

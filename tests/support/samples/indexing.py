@@ -89,6 +89,11 @@ SAMPLES = {
     "index_select": [
         {name: value for name, value in sample.items() if name != "source"} for sample in slices()
     ],
+    "index_fill": [
+        dict(self=T(shape), dim=dim, index=index((2,), size, low=-size), value=value)
+        for shape, dim, size in [((3, 6, 4), 1, 6), ((), 0, 1), ((3,), 1, 3)]
+        for value in (1, T(()))
+    ],
     "index_copy": slices(distinct=True),
     "index_add": [*slices(), slices(distinct=True)[0] | dict(alpha=2)],
     "embedding": [dict(weight=T((7, 16)), indices=index(s, 7)) for s in [(2, 3), (0,), ()]],
