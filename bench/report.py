@@ -41,7 +41,8 @@ def table(peer, ours, speedups, bandwidth, rate):
             figures = f"{moved / own / 1e9:,.0f} GB/s | {moved / own / bandwidth:.0%}"
         if flops:
             figures = f"{flops / own / 1e12:,.3g} TFLOP/s | {flops / own / rate:.0%}"
-        yield f"| {name} | {theirs * 1e6:,.1f} | {own * 1e6:,.1f} | {speedups[name]:.2f} | {figures} |"
+        times = f"{theirs * 1e6:,.1f} | {own * 1e6:,.1f}"
+        yield f"| {name} | {times} | {speedups[name]:.2f} | {figures} |"
 
 
 def chart(title, speedups):
@@ -55,8 +56,8 @@ def chart(title, speedups):
     def text(x, y, words, anchor="start"):
         return f'<text x="{x:.0f}" y="{y}" text-anchor="{anchor}">{words}</text>'
 
-    yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {bottom + 12}" width="{width}"'
-    yield f' font-family="sans-serif" font-size="13" fill="{INK}">'
+    yield f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {bottom + 12}"'
+    yield f' width="{width}" font-family="sans-serif" font-size="13" fill="{INK}">'
     yield '<rect width="100%" height="100%" fill="white"/>'
     yield text(12, 22, title)
     for tick in (2.0**power for power in range(-1, doublings)):

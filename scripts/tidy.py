@@ -11,7 +11,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build/c"
 INCLUDES = [
-    f"-I{folder}" for folder in (ROOT / "include", ROOT / "src", ROOT / "cli", BUILD / "generated")
+    f"-I{folder}"
+    for folder in (ROOT / "include", ROOT / "src", ROOT / "cli/workloads", BUILD / "generated")
 ]
 
 
@@ -26,7 +27,7 @@ def c_jobs() -> list[list[str]]:
         "-fopenmp-simd",
         "-D_GNU_SOURCE",
         '-DWK_VERSION=""',
-        "-DWK_SIMD=wk_simd_baseline",
+        "-DWK_ISA=baseline",
     ]
     return [[file, "--", *flags, *INCLUDES] for file in sorted(compiled) if str(BUILD) not in file]
 

@@ -3,7 +3,7 @@
 #include "cpu/cpu.h"
 
 enum { BLOCK = 128 }; /* the side of a block of squares, whose pages all stay translated */
-enum { SHORT_RUN = 12 };
+enum { SHORT_RUN = 12, FEWEST_RUNS = 24 };
 
 static void run_copy(const void *context, int64_t begin, int64_t end, char *scratch) {
   (void)scratch;
@@ -76,7 +76,7 @@ static void run_blocks(const void *context, int64_t begin, int64_t end, char *sc
 }
 
 void wk_cpu_copy(wk_scope *s, const wk_loop *loop) {
-  if (loop->rank > 1 && loop->sizes[0] <= SHORT_RUN && loop->sizes[1] >= 2 * SHORT_RUN) {
+  if (loop->rank > 1 && loop->sizes[0] <= SHORT_RUN && loop->sizes[1] >= FEWEST_RUNS) {
     wk_cpu_run(s, (wk_job){run_across, loop, wk_loop_numel(loop) / loop->sizes[0],
                            .cost = loop->sizes[0]});
     return;

@@ -46,7 +46,8 @@ typedef double f64;
 #define compare_swap_u32(pointer, expected, value) atomicCAS(pointer, (u32)(expected), (u32)(value))
 #define compare_swap_u64(pointer, expected, value) atomicCAS(pointer, expected, value)
 
-/* Left to itself, the compiler splits some stores of a whole pack into stores of its elements. */
+/* Left to itself, the compiler splits some stores of a whole pack into stores of its elements.
+ * A pack that is only moved must not come through here, or its load is split instead. */
 template <class Pack> INLINE void store_pack(Pack *to, const Pack &pack) {
   if constexpr (sizeof(Pack) == 16) {
     u32 words[4];

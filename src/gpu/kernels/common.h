@@ -6,6 +6,7 @@
     tag at[WIDTH];                                                                                 \
   } name
 #define LOAD_PACK(name, pointer) (*(GLOBAL const name *)(pointer))
+#define MOVE_PACK(name, to, from) (*(GLOBAL name *)(to) = LOAD_PACK(name, from))
 #ifndef STORE_PACK
 #define STORE_PACK(name, pointer, value) (*(GLOBAL name *)(pointer) = (value))
 #endif

@@ -40,9 +40,9 @@ KERNEL void index_kernel(ARGS(wk_index_args), BUFFER(1, S, dense), BUFFER(2, S, 
   }
 
 #if FORM == GATHERS
-  STORE_PACK(pack, dense + at[0], LOAD_PACK(pack, table + at[1]));
+  MOVE_PACK(pack, dense + at[0], table + at[1]);
 #elif FORM == SCATTERS
-  STORE_PACK(pack, table + at[1], LOAD_PACK(pack, dense + at[0]));
+  MOVE_PACK(pack, table + at[1], dense + at[0]);
 #elif FORM == FOLDS
   pack values = LOAD_PACK(pack, dense + at[0]);
   accumulate_pack(table, at[1], values.at);

@@ -68,9 +68,9 @@ INLINE void NAME(direction)(u64 word, PRIVATE T *point) {
   T sine = quick_sin(angle);
 #else
   T x = angle * angle;
-  T cosine = 1.0f / 40320 + x * (-1.0f / 3628800 + x * (1.0f / 479001600));
+  T cosine = 1.0f / 40320 + x * (-1.0f / 3628800 + x * (1.0f / 479001600.0f));
   cosine = 1 + x * (-1.0f / 2 + x * (1.0f / 24 + x * (-1.0f / 720 + x * cosine)));
-  T sine = -1.0f / 5040 + x * (1.0f / 362880 + x * (-1.0f / 39916800));
+  T sine = -1.0f / 5040 + x * (1.0f / 362880 + x * (-1.0f / 39916800.0f));
   sine = angle * (1 + x * (-1.0f / 6 + x * (1.0f / 120 + x * sine)));
 #endif
   point[0] = word >> 63 ? -cosine : cosine;
@@ -119,7 +119,7 @@ INLINE void NAME(draw)(const wk_random_args args, int distribution, GLOBAL const
   u32 high[SPAN];
   u32 low[SPAN];
   UNROLL
-  for (int i = 0; i < SPAN / 4; i++) {
+  for (i64 i = 0; i < SPAN / 4; i++) {
     philox(seed, 2 * (first_counter + i), offset, high + 4 * i);
     if (RANDOM_WORDS == 2) philox(seed, 2 * (first_counter + i) + 1, offset, low + 4 * i);
   }
