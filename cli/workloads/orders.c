@@ -26,9 +26,11 @@ WORKLOAD(grouping) {
 }
 
 WORKLOAD(repeating) {
-  wk_tensor *counts = numbers(s, device, WK_INT64, WK_DIMS(n[0]), n[1]);
+  wk_tensor *counts = numbers(s, wk_device_get(s, "cpu", 0), WK_INT64, WK_DIMS(n[0]), n[1]);
+  wk_scalar total = wk_tensor_item(s, wk_sum(s, counts, WK_NO_DIMS, false, WK_DTYPE_NONE));
+  counts = wk_to_copy(s, counts, WK_INT64, device, false, WK_FORMAT_NONE);
   return wk_repeat_interleave(s, numbers(s, device, dtype, WK_DIMS(n[0]), 99), counts, WK_NO_SCALAR,
-                              WK_NO_SCALAR);
+                              total);
 }
 
 WORKLOAD(masking) {

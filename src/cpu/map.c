@@ -71,19 +71,6 @@ static void evaluate(evaluator *e, int64_t count, void *direct) {
   }
 }
 
-/* Operands take turns, so the processor would otherwise only wait for one at a time. */
-static void prefetch_ahead(const wk_cursor *cursor) {
-  enum { TILES_AHEAD = 4 };
-  const wk_loop *loop = cursor->loop;
-  for (int i = 0; i < loop->count; i++) {
-    if (!loop->operands[i].buffer || loop->strides[i][0] != 1) continue;
-    int64_t tile_bytes = WK_TILE * wk_width(loop->operands[i].dtype);
-    const char *ahead = wk_cursor_address(cursor, i) + TILES_AHEAD * tile_bytes;
-    for (int64_t at = 0; at < tile_bytes; at += WK_LINE_BYTES)
-      __builtin_prefetch(ahead + at);
-  }
-}
-
 /* One tile, which may gather many short runs. */
 static void run_tile(evaluator *e, wk_cursor *cursor, int64_t count) {
   const wk_loop *loop = cursor->loop;
@@ -126,7 +113,6 @@ static void run_map(const void *context, int64_t begin, int64_t end, char *scrat
   while (begin < end) {
     int64_t count = wk_lesser(WK_TILE, end - begin);
     if (long_runs) count = wk_cursor_run(&cursor, count);
-    if (long_runs) prefetch_ahead(&cursor);
     run_tile(&e, &cursor, count);
     begin += count;
   }

@@ -52,6 +52,8 @@ EXCEPTIONS = {
     ("complex", "float16"): "wick has no complex32",
     ("polar", "float16"): "wick has no complex32",
 }
+if torch.arange(0, 3.1, dtype=torch.int64).numel() == 3:
+    EXCEPTIONS["arange", "int64"] = "this PyTorch truncates the bounds, and later ones do not"
 
 # Where kernels are slow to compile, the quick set has only these.
 FEW = ["gather", "cumsum", "addmm", "F.avg_pool2d", "F.layer_norm", "linalg.vector_norm"]

@@ -1,6 +1,9 @@
 /* Instantiates the loops of simd.h. */
 #include "cpu/simd.h"
 #include "cpu/simd/all_helpers.h"
+#include "cpu/simd/lanes.h"
+
+#define HAS_CONVERSIONS_f16 1 /* instructions that compilers do not find by themselves */
 
 #define TEMPLATE "cpu/simd/tiles.h"
 #include "cpu/simd/each_tile_type.h"

@@ -56,6 +56,20 @@ INLINE lanes_f32 load_lanes_f16(const f16 *from) {
 #endif
 }
 
+INLINE void store_lanes_f16(f16 *to, lanes_f32 lanes) {
+#if defined(__AVX512F__)
+  lanes_u16 halves = (lanes_u16)_mm512_cvtps_ph(lanes, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(__AVX2__)
+  lanes_u16 halves = (lanes_u16)_mm256_cvtps_ph(lanes, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(__aarch64__)
+  lanes_u16 halves = (lanes_u16)vcvt_f16_f32(lanes);
+#else
+  lanes_u16 halves = {f16_of_f32(lanes[0]), f16_of_f32(lanes[1]), f16_of_f32(lanes[2]),
+                      f16_of_f32(lanes[3])};
+#endif
+  memcpy(to, &halves, sizeof halves);
+}
+
 /* The elements of `a` and `b` by turns, from `first` on. Compilers make this one shuffle. */
 #define ZIP_4(first) a[first], b[first], a[(first) + 1], b[(first) + 1]
 #define ZIP_8(first) ZIP_4(first), ZIP_4((first) + 2)

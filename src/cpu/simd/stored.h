@@ -4,7 +4,14 @@ static void NAME(load)(void *tile, const void *source, int64_t stride, int64_t c
   T *restrict to = tile;
   const S *restrict from = source;
   if (stride == 1) {
-    for (int64_t i = 0; i < count; i++)
+    int64_t i = 0;
+#if PASTE(HAS_CONVERSIONS_, S)
+    for (; i + LANES_f32 <= count; i += LANES_f32) {
+      lanes_f32 lanes = PASTE(load_lanes_, S)(from + i);
+      memcpy(to + i, &lanes, sizeof lanes);
+    }
+#endif
+    for (; i < count; i++)
       to[i] = LOAD(S, from[i]);
   } else if (stride == 0) {
     T value = LOAD(S, *from);
@@ -20,7 +27,12 @@ static void NAME(store)(void *destination, int64_t stride, const void *tile, int
   S *to = destination;
   const T *from = tile;
   if (stride == 1) {
-    for (int64_t i = 0; i < count; i++)
+    int64_t i = 0;
+#if PASTE(HAS_CONVERSIONS_, S)
+    for (; i + LANES_f32 <= count; i += LANES_f32)
+      PASTE(store_lanes_, S)(to + i, load_lanes_f32(from + i));
+#endif
+    for (; i < count; i++)
       to[i] = STORE(S, from[i]);
   } else {
     for (int64_t i = 0; i < count; i++)
