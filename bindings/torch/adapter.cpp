@@ -1,7 +1,6 @@
 // The one boxed kernel, registered for every overload in wick's op table.
 #include "glue.h"
 
-#include <ATen/Context.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/Resize.h>
 
@@ -25,17 +24,6 @@ wk_format format_of(c10::MemoryFormat format) {
   default:
     return WK_FORMAT_CONTIGUOUS;
   }
-}
-
-// PyTorch has no TF32 settings for an outside device, so those of its cuda backend hold.
-unsigned current_options() {
-  const at::Context &context = at::globalContext();
-  const auto allows_tf32 = [&](at::Float32Op op) {
-    return context.float32Precision(at::Float32Backend::CUDA, op) == at::Float32Precision::TF32;
-  };
-  return (context.deterministicAlgorithms() ? WK_DETERMINISTIC : 0) |
-         (allows_tf32(at::Float32Op::MATMUL) ? WK_TF32_MATMUL : 0) |
-         (allows_tf32(at::Float32Op::CONV) ? WK_TF32_CONVOLUTION : 0);
 }
 
 // The arguments of one call, and the memory that their lists borrow.

@@ -1,5 +1,7 @@
-// Errors, dtypes, scalars and tensors, between PyTorch's forms and wick's.
+// Errors, settings, dtypes, scalars and tensors, between PyTorch's forms and wick's.
 #include "glue.h"
+
+#include <ATen/Context.h>
 
 #include <array>
 #include <memory>
@@ -52,6 +54,17 @@ void Frame::check() const {
   default: // ATen raises RuntimeError for bad values and for bad dtypes alike
     C10_THROW_ERROR(Error, message);
   }
+}
+
+// PyTorch has no TF32 settings for an outside device, so those of its cuda backend hold.
+unsigned current_options() {
+  const at::Context &context = at::globalContext();
+  const auto allows_tf32 = [&](at::Float32Op op) {
+    return context.float32Precision(at::Float32Backend::CUDA, op) == at::Float32Precision::TF32;
+  };
+  return (context.deterministicAlgorithms() ? WK_DETERMINISTIC : 0) |
+         (allows_tf32(at::Float32Op::MATMUL) ? WK_TF32_MATMUL : 0) |
+         (allows_tf32(at::Float32Op::CONV) ? WK_TF32_CONVOLUTION : 0);
 }
 
 wk_dtype dtype_of(c10::ScalarType type) {

@@ -62,6 +62,7 @@ wk_generator *generator_of(const at::Generator &generator);
 
 // convert.cpp. A ScalarType that wick lacks gives WK_DTYPE_NONE.
 wk_dtype dtype_of(c10::ScalarType type);
+unsigned current_options();
 wk_scalar scalar_of(const c10::Scalar &value);
 c10::Scalar to_scalar(wk_scalar value);
 wk_dims dims_of(c10::IntArrayRef values);

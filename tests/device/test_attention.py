@@ -1,6 +1,7 @@
 """Attention against its formula in float64, and torch.nn's layers against PyTorch's CPU."""
 
 import copy
+import functools
 import itertools
 import math
 
@@ -253,3 +254,36 @@ def test_encoder_layer(activation, norm_first):
     x = torch.randn(2, 5, 32)
     for masks in layer_masks():
         assert_matches(ours(*to_wick((x, *masks))), layer(x, *masks))
+
+
+def gradients_of(attend, q, k, v):
+    with torch.enable_grad():
+        operands = [x.detach().requires_grad_() for x in (q, k, v)]
+        out = attend(*operands)
+        return torch.autograd.grad(out, operands, out.detach().cos())
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.parametrize(
+    "shape", [(6, 2, 9, 13, 8, 5), (2, 2, 300, 700, 4), (2, 1, 3, 0, 4)], ids=str
+)
+def test_gradients(shape):
+    q, k, v = operands(torch.float32, *shape)
+    masks = list(masks_for(q, k))
+    for options in [{}, dict(is_causal=True, scale=0.3), *(dict(attn_mask=m) for m in masks)]:
+        ours, theirs = (
+            functools.partial(F.scaled_dot_product_attention, enable_gqa=True, **given)
+            for given in (to_wick(options), options)
+        )
+        expected = gradients_of(theirs, q, k, v)
+        for got, wanted in zip(gradients_of(ours, *to_wick((q, k, v))), expected, strict=True):
+            assert_matches(got, wanted, options, slack=5)
+
+
+@pytest.mark.slow_to_compile
+def test_autograd_keeps_no_scores():
+    q = torch.randn(1, 1, 3000, 8, device="wick")
+    before = torch.wick.memory_allocated()
+    torch.wick.reset_peak_memory_stats()
+    gradients_of(F.scaled_dot_product_attention, q, q, q)
+    assert torch.wick.max_memory_allocated() - before < 3000 * 3000 * q.itemsize / 3
