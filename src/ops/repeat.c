@@ -74,7 +74,7 @@ WK_OP(repeat_interleave_int, "repeat_interleave.self_int", "", (TENSOR, self), (
   wk_shape shape = wk_shape_of(spread);
   shape.sizes[d + 1] = repeats;
   spread = wk_expand(s, spread, wk_shape_dims(&shape), false);
-  if (!wk_ok(s)) return wk_poison;
+  if (!wk_check_sizes(s, WK_DIMS(wk_scalar_to_int(output_size)))) return wk_poison;
   shape = wk_shape_of(self);
   shape.sizes[d] *= repeats;
   if (output_size.dtype && wk_scalar_to_int(output_size) != shape.sizes[d])

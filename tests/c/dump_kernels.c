@@ -60,8 +60,11 @@ int main(int argc, char **argv) {
 
   wk_device *device = recorder_open(s, &wk_text_cuda_prelude, true);
   workload work;
-  for (int i = 0; workload_at(i, &work); i++)
-    if (strcmp(work.subject, "queue") != 0) work.run(s, device, work.dtype, work.sizes);
+  for (int is_plain = 0; is_plain < 2; is_plain++) {
+    device->is_plain = is_plain;
+    for (int i = 0; workload_at(i, &work); i++)
+      if (strcmp(work.subject, "queue") != 0) work.run(s, device, work.dtype, work.sizes);
+  }
   bool ok = wk_ok(s);
   if (!ok) fprintf(stderr, "%s\n", wk_scope_message(s));
   wk_scope_close(s);

@@ -136,11 +136,13 @@ def compare(overload, sample, dtype, layout, out_like):
 
 
 def cases():
-    """On opencl each row always runs in float32 and in one more dtype, which goes round."""
+    """Where kernels are slow to compile, the quick set has each row in one dtype. It is float32 for
+    every other row, and goes round for the rest."""
     for row in SAMPLES:
-        quick = (DTYPES[0], DTYPES[1 + zlib.crc32(row.encode()) % (len(DTYPES) - 1)])
+        turn, is_other = divmod(zlib.crc32(row.encode()), 2)
+        quick = DTYPES[turn % len(DTYPES) if is_other else 0]
         for dtype in DTYPES:
-            marks = () if dtype in quick else pytest.mark.slow_to_compile
+            marks = () if dtype == quick else pytest.mark.slow_to_compile
             yield pytest.param(row, dtype, id=f"{row}-{name_of(dtype)}", marks=marks)
 
 

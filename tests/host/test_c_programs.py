@@ -29,10 +29,11 @@ def test_the_cpus_fast_paths_agree_with_its_plain_code(instructions):
 
 
 @needs_opencl
-def test_both_backends_agree_under_the_sanitizers():
-    """PoCL's compiler leaks."""
-    command = [SANITIZED / "wick", "selftest", "--device=opencl", *PRIMITIVES]
-    assert_selftest_passes(run(command, ASAN_OPTIONS="detect_leaks=0"))
+def test_both_backends_agree_under_the_sanitizers(pytestconfig):
+    """PoCL's compiler leaks, and is slow under ASan. The stand-in's tests cover every subject."""
+    subjects = PRIMITIVES if pytestconfig.getoption("--all") else ["map", "queue", "user"]
+    command = [SANITIZED / "wick", "selftest", "--device=opencl", *subjects]
+    assert_selftest_passes(run(command, ASAN_OPTIONS="detect_leaks=0:malloc_context_size=0"))
 
 
 def under_oclgrind(folder, subjects, *options):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.programs import (
     PLAIN,
+    PRIMITIVES,
     SANITIZED,
     assert_passes,
     assert_selftest_passes,
@@ -20,6 +21,10 @@ def test_an_installed_wick_passes_its_selftest():
     result = on_stand_in(Path(sys.executable).with_name("wick"), "selftest")
     assert_selftest_passes(result)
     assert "stand-in Metal" in result.stdout and "| matmul_simdgroup |" in result.stdout
+
+
+def test_the_gpu_backend_under_the_sanitizers():
+    assert_selftest_passes(on_stand_in(SANITIZED / "wick", "selftest", *PRIMITIVES))
 
 
 def test_the_queue_under_the_sanitizers():

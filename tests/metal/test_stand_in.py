@@ -27,7 +27,8 @@ def wick_with(folder, file, right, wrong):
         run(["cmake", f"-DFILES={files}", f"-DOUT={folder}", "-P", ROOT / "cmake/embed.cmake"])
         source = folder / "kernel_texts.c"
     includes = [f"-I{path}" for path in (ROOT / "include", ROOT / "src", PLAIN / "generated")]
-    rest = [*PLAIN.glob("CMakeFiles/wick_command.dir/cli/*.o"), PLAIN / "libwick_static.a"]
+    rest = [*PLAIN.glob("CMakeFiles/wick_command.dir/cli/*.o")]
+    rest += [PLAIN / "libwick_workloads.a", PLAIN / "libwick_static.a"]
     command = ["cc", "-D_GNU_SOURCE", *includes, source, *rest, "-pthread", "-ldl", "-lm"]
     result = run([*command, "-o", folder / "wick"])
     assert result.returncode == 0, result.stderr
@@ -46,11 +47,11 @@ def test_a_harmless_change_passes(tmp_path):
         (TEAM, "BARRIER();\n  scratch[me]", "scratch[me]", "is a barrier missing?"),
         (SIMDGROUP, "    }\n    BARRIER();\n  }", "}}", "is a barrier missing?"),
         (SIMDGROUP, "metal::simdgroup_barrier(", "(void)(", "is a barrier missing?"),
-        (NORM, "GLOBAL const S *row", "GROUP const S *row", "address space"),
-        (NORM, "GLOBAL const S *row", "ARGUMENT const S *row", "address space"),
-        (NORM, "GLOBAL const S *row", "const S *row", "must name its address space"),
+        (TEAM, "GROUP T *scratch", "GLOBAL T *scratch", "address space"),
+        (TEAM, "GROUP T *scratch", "PRIVATE T *scratch", "address space"),
+        (TEAM, "GROUP T *scratch", "T *scratch", "must name its address space"),
         (NORM, "T scale = 1 /", "double scale = 1 /", "type 'double'"),
-        (NORM, "sqrt(squares", "cbrt(squares", "undeclared identifier 'cbrt'"),
+        (NORM, "sqrt(total", "cbrt(total", "undeclared identifier 'cbrt'"),
         (
             QUEUE,
             "TELL(TELL(queue->queue, command_buffer), retain)",

@@ -17,8 +17,10 @@ INLINE void read_pack(GLOBAL const IN *in, i32 count, bool is_aligned, T identit
     return;
   }
   UNROLL
-  for (int w = 0; w < WIDTH; w++)
-    to[w] = w < count ? READ(IN, in[w]) : identity;
+  for (int w = 0; w < WIDTH; w++) {
+    to[w] = identity;
+    if (w < count) to[w] = READ(IN, in[w]);
+  }
 }
 
 INLINE void write_pack(GLOBAL OUT *out, i32 count, bool is_aligned, out_pack results) {
@@ -51,7 +53,8 @@ KERNEL void scan_kernel(ARGS(wk_scan_args), BUFFER(1, const IN, in), BUFFER(2, O
   for (int r = 0; r < ROUNDS; r++)
     read_pack(in + r * CREW * WIDTH, count - r * CREW * WIDTH, args.is_aligned, identity,
               running[r]);
-  T carry = !CHAINED && first && !args.totals_only ? LOAD(T, carries[item - 1]) : identity;
+  T carry = identity;
+  if (!CHAINED && first && !args.totals_only) carry = LOAD(T, carries[item - 1]);
 
   T before[ROUNDS];
   T total = identity;
