@@ -22,6 +22,7 @@ typedef struct wk_gpu_facts {
   char compiler[384]; /* everything but the source that decides what a kernel compiles to */
   size_t memory_bytes, max_buffer_bytes;
   int processor_count; /* units that each run whole groups */
+  int max_threads;     /* in a group of any kernel, or 0 if only the usual 256 are sure */
   bool has_float64;
   bool groups_may_wait; /* for earlier ones, since groups start in order and keep running */
 } wk_gpu_facts;

@@ -9,6 +9,7 @@ enum { MOST_ELEMENTS = 32, MOST_PACKS = 8, USUAL_PACKS = 4 };
 /* Small groups spread a few short rows over more processors. */
 enum { SMALLEST_TEAM = 8, SMALLEST_GROUP = 128 };
 
+enum { LONG_SHARE = 8 }; /* the packs of a long row that are worth another thread */
 enum { SLABS = 4 };
 
 static wk_rows_args rows_args(const wk_rows *rows) {
@@ -21,13 +22,17 @@ static int pack_width(const wk_rows *rows, int64_t multiples) {
                        WK_DIMS(rows->in.offset, rows->out.offset, rows->length, multiples));
 }
 
+static int64_t most_packs(int width) {
+  return wk_lesser(MOST_ELEMENTS / width, MOST_PACKS);
+}
+
 /* Gives each row the smallest team that can hold it. Teams are powers of two, so a row in between
  * gets smaller shares. `variant` comes with its kernel and two defines. */
 static void launch_teams(wk_scope *s, wk_gpu *gpu, wk_variant variant, wk_launch launch,
                          const wk_rows *rows, int width) {
   int64_t needed = rows->length / width;
   bool is_long = needed > (int64_t)WK_THREADS * USUAL_PACKS;
-  int64_t packs = is_long ? wk_lesser(MOST_ELEMENTS / width, MOST_PACKS) : USUAL_PACKS;
+  int64_t packs = is_long ? most_packs(width) : USUAL_PACKS;
   int64_t team = wk_ceil_power(wk_ceil_div(needed, packs));
   team = wk_lesser(wk_greater(team, SMALLEST_TEAM), WK_THREADS);
   if (needed <= team * packs / 4 * 3) packs = packs / 4 * 3;
@@ -49,8 +54,21 @@ void wk_gpu_softmax(wk_scope *s, wk_gpu *gpu, const wk_softmax_command *command)
                         .defines = {WK_NUMBER_OF("LOGARITHM", command->form == WK_SOFTMAX_LOG),
                                     WK_NUMBER_OF("SAFE", command->form == WK_SOFTMAX_SAFE)}};
   wk_rows_args args = rows_args(rows);
-  launch_teams(s, gpu, variant, WK_LAUNCH(args, rows->in.buffer, rows->out.buffer), rows,
-               pack_width(rows, 0));
+  wk_launch launch = WK_LAUNCH(args, rows->in.buffer, rows->out.buffer);
+  int width = pack_width(rows, 0);
+  if (rows->length <= WK_THREADS * most_packs(width) * width) {
+    launch_teams(s, gpu, variant, launch, rows, width);
+    return;
+  }
+  /* Larger groups leave fewer rows under way, and those then stay in the cache. */
+  width = wk_pack_width(rows->in.dtype, WK_DIMS(rows->in.offset - rows->out.offset));
+  int64_t threads = wk_ceil_power(rows->length / width / LONG_SHARE);
+  variant.kernel = &wk_text_softmax_long;
+  variant.defines[2] = WK_NUMBER_OF("WIDTH", width);
+  variant.dtype = rows->in.dtype;
+  variant.threads = (int32_t)wk_greater(
+      wk_lesser(threads, wk_greater(gpu->facts.max_threads, WK_THREADS)), SMALLEST_GROUP);
+  wk_gpu_launch(s, gpu, &variant, launch, rows->count);
 }
 
 static int64_t offset_of(wk_operand parameter) {

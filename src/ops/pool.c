@@ -14,6 +14,9 @@ typedef struct windows {
   bool ceil_mode;
 } windows;
 
+/* Finding a window costs more than reading it, so items share one once there are enough of them. */
+enum { MANY_ITEMS = 1 << 19, MOST_PLANES = 8 };
+
 /* The axes that are not pooled have one place. */
 static wk_pool_args new_args(int form, wk_dtype dtype) {
   const wk_pool_axis unit = {.in = 1, .out = 1, .taps = 1, .stride = 1, .dilation = 1};
@@ -39,8 +42,12 @@ static wk_pair run_in_format(wk_scope *s, wk_tensor *x, wk_dims sizes, wk_format
   bool packs = args.inner % pack == 0 && x->offset % pack == 0;
   args.span = x->device->is_host ? args.inner : packs ? pack : 1;
   args.items_per_place = args.inner / args.span;
-  wk_prim_flat(s, WK_FLAT_pool, x->dtype, wk_numel(out.first) / args.span,
-               WK_TENSORS(out.first, x, out.second), &(wk_flat_args){.pool = args});
+  int64_t items = wk_numel(out.first) / args.span;
+  int64_t outer =
+      wk_numel(out.first) / args.inner / (args.axes[0].out * args.axes[1].out * args.axes[2].out);
+  args.planes = args.inner == 1 && items >= MANY_ITEMS ? wk_lesser(outer & -outer, MOST_PLANES) : 1;
+  wk_prim_flat(s, WK_FLAT_pool, x->dtype, items / args.planes, WK_TENSORS(out.first, x, out.second),
+               &(wk_flat_args){.pool = args});
   return out;
 }
 

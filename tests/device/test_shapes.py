@@ -142,3 +142,18 @@ def test_attention(dtype, heads, key_heads, queries, keys, depth):
 def test_attention_with_wide_values():
     q, k, v = randn(1, 2, 3, 16), randn(1, 2, 20, 16), randn(1, 2, 20, 301)
     check(F.scaled_dot_product_attention, q, k, v)
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.parametrize("length", [2051, 9001])
+def test_long_softmax_rows_with_special_values(length):
+    x = randn(8, length, scale=30)
+    x[0], x[1, :-1], x[2, 1:], x[3, 5:2000] = [-float("inf")] * 4
+    x[4, 0], x[5, 1000], x[6, -1] = float("nan"), float("nan"), float("inf")
+    check(lambda x: (x.softmax(1), x[1:].log_softmax(1), torch._safe_softmax(x, 1)), x)
+
+
+@pytest.mark.slow_to_compile
+def test_pooling_many_planes():
+    x = randn(3, 20, 190, 200)
+    check(lambda x: (F.avg_pool2d(x, 2), *F.max_pool2d(x, 3, 2, 1, return_indices=True)), x)

@@ -122,6 +122,7 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   context->processor_count = facts->processor_count;
   context->architecture = 10 * major + minor;
   facts->max_buffer_bytes = facts->memory_bytes;
+  facts->max_threads = 1024;
   facts->has_float64 = true;
   facts->groups_may_wait = true;
   snprintf(facts->compiler, sizeof facts->compiler, "nvrtc %d sm_%d", nvrtc_version,

@@ -1,5 +1,6 @@
 /* Pooling of [outer, depth, height, width, inner]. An item makes some adjacent channels at one
- * place of the result. Operands: the result, the input, and the places of the maxima. */
+ * place of the result, or that place in several planes. Operands: the result, the input, and the
+ * places of the maxima. */
 
 #define POOL_PACK WK_POOL_PACK(ON_HOST)
 
@@ -135,19 +136,24 @@ FLAT(pool) {
       taps_along(pool.axes[0], take_digit(&rest, pool.axes[0].out), plane, pads, &window.size);
   if (pool.divisor) window.size = pool.divisor;
 
-  GLOBAL const S *in = OPERAND(1, S) + rest * pool.axes[0].in * plane * inner + channel;
-  GLOBAL S *out = OPERAND(0, S) + item * pool.span;
+  const i64 in_step = pool.axes[0].in * plane * inner;
+  const i64 out_step = pool.axes[0].out * pool.axes[1].out * pool.axes[2].out * inner;
+  GLOBAL const S *in = OPERAND(1, S) + rest * pool.planes * in_step + channel;
+  i64 first = item * pool.span + rest * (pool.planes - 1) * out_step;
   GLOBAL i64 *places = OPERAND(2, i64);
   const wk_bits bits = {pool.lowest, 0};
   const T lowest = SCALAR(T, bits);
   const int width = pool.span < POOL_PACK ? 1 : POOL_PACK;
-  for (i64 done = 0; done < pool.span; done += width) {
-    i64 c = LESSER(done, pool.span - width); /* the last pack may overlap the one before */
-    GLOBAL i64 *place = pool.form == WK_POOL_MAX_AND_PLACE ? places + item * pool.span + c : places;
-    if (width > 1) {
-      NAME(pool_channels)(out + c, place, in + c, inner, window, pool.form, lowest, POOL_PACK);
-    } else {
-      NAME(pool_channels)(out + c, place, in + c, inner, window, pool.form, lowest, 1);
+  for (i64 i = 0; i < pool.planes; i++, in += in_step, first += out_step) {
+    for (i64 done = 0; done < pool.span; done += width) {
+      i64 c = LESSER(done, pool.span - width); /* the last pack may overlap the one before */
+      GLOBAL S *out = OPERAND(0, S) + first + c;
+      GLOBAL i64 *place = pool.form == WK_POOL_MAX_AND_PLACE ? places + first + c : places;
+      if (width > 1) {
+        NAME(pool_channels)(out, place, in + c, inner, window, pool.form, lowest, POOL_PACK);
+      } else {
+        NAME(pool_channels)(out, place, in + c, inner, window, pool.form, lowest, 1);
+      }
     }
   }
 }

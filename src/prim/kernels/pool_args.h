@@ -16,6 +16,7 @@ typedef struct {
   i64 inner;            /* channels that lie inside the axes */
   i64 span;             /* how many of those an item takes */
   i64 items_per_place;  /* inner / span */
+  i64 planes;           /* steps of the outer dimension that an item takes with one window */
   i64 divisor;          /* of an average, or 0 for the size of the window */
   u64 lowest;           /* the bits of the maximum of nothing */
   i32 form, counts_padding;
