@@ -23,12 +23,8 @@ static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool ma
   if (!across && reduce->length > 16)
     p.team = reduce->length < 1024 || are_many ? SMALL_TEAM : WK_THREADS;
 
-  if (may_pack && p.team > 1 && reduce->step == 1) {
-    int64_t multiples = loop->operands[WK_REDUCE_IN].offset | reduce->length;
-    for (int d = 0; d < loop->rank; d++)
-      multiples |= loop->strides[WK_REDUCE_IN][d];
-    p.width = wk_pack_width(loop->operands[WK_REDUCE_IN].dtype, WK_DIMS(multiples));
-  }
+  if (may_pack && p.team > 1 && reduce->step == 1)
+    p.width = wk_pack_width(loop->operands[WK_REDUCE_IN].dtype, WK_NO_DIMS);
   int64_t sweep = (int64_t)p.team * p.width;
   int64_t wanted = wk_ceil_div(wk_gpu_capacity(gpu), wk_loop_numel(loop) * p.team);
   int64_t steps = wk_ceil_div(reduce->length, sweep * wanted);

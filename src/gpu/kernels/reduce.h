@@ -20,12 +20,20 @@ KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(
   const u32 lane = THREAD_ID % TEAM;
   const i64 step = WIDTH > 1 ? 1 : args.step;
   const T center = CENTERED ? READ(R, centers[mine.at[2]]) : ZERO;
-  const i64 first = mine.first + lane * WIDTH;
-  in += mine.at[0] + first * step;
+  const i64 start = mine.at[0] + mine.first * step;
+  const u32 count = (u32)GREATER(mine.last - mine.first, (i64)0);
+  in += start;
+
+  /* The middle of the chunk moves in aligned packs, and the first threads take its edges. */
+  const u32 head = LESSER((u32)-start & (WIDTH - 1), count);
+  const u32 packs = (count - head) / WIDTH;
+  const u32 edge = lane < head ? lane : lane + packs * WIDTH;
+  T total = SCALAR(T, args.identity);
+  if (WIDTH > 1 && edge < count) total = combine(total, measure(READ(IN, in[edge]), center));
+  in += head + lane * WIDTH * step;
 
   /* With a count of turns known beforehand, the compiler issues several loads at once. */
-  const u32 turns = CEIL_DIV((u32)GREATER(mine.last - first, (i64)0), TEAM * WIDTH);
-  T total = SCALAR(T, args.identity);
+  const u32 turns = (packs + TEAM - 1 - lane) / TEAM;
   UNROLL_SOME
   for (u32 turn = 0; turn < turns; turn++) {
     pack values = LOAD_PACK(pack, in + (i64)turn * (TEAM * WIDTH) * step);
