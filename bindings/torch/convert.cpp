@@ -56,13 +56,14 @@ void Frame::check() const {
   }
 }
 
-// PyTorch has no TF32 settings for an outside device, so those of its cuda backend hold.
+// PyTorch has no such settings for an outside device, so those of its cuda backend hold.
 unsigned current_options() {
   const at::Context &context = at::globalContext();
   const auto allows_tf32 = [&](at::Float32Op op) {
     return context.float32Precision(at::Float32Backend::CUDA, op) == at::Float32Precision::TF32;
   };
   return (context.deterministicAlgorithms() ? WK_DETERMINISTIC : 0) |
+         (context.deterministicCuDNN() ? WK_DETERMINISTIC_CONVOLUTION : 0) |
          (allows_tf32(at::Float32Op::MATMUL) ? WK_TF32_MATMUL : 0) |
          (allows_tf32(at::Float32Op::CONV) ? WK_TF32_CONVOLUTION : 0);
 }

@@ -40,6 +40,7 @@ typedef enum wk_option {
   WK_DETERMINISTIC = 1,    /* scattered sums and writes give the same bits on every run */
   WK_TF32_MATMUL = 2,      /* float32 products may round their factors to 10 bits of mantissa */
   WK_TF32_CONVOLUTION = 4, /* and so may float32 convolutions */
+  WK_DETERMINISTIC_CONVOLUTION = 8, /* WK_DETERMINISTIC for convolutions alone */
 } wk_option;
 
 /* Replaces the options by those whose bits are set. */

@@ -51,7 +51,7 @@ void wk_scope_clear(wk_scope *s) {
 }
 
 void wk_scope_set_options(wk_scope *s, unsigned options) {
-  if (options & ~(unsigned)(WK_DETERMINISTIC | WK_TF32_MATMUL | WK_TF32_CONVOLUTION))
+  if (options >= 2 * WK_DETERMINISTIC_CONVOLUTION)
     wk_fail(s, WK_ERROR_VALUE, "%#x holds a bit that is no option", options);
   if (wk_ok(s)) s->options = options;
 }

@@ -1,6 +1,6 @@
 /* A convolution as a product whose rows are windows. Nothing is unfolded: with its channels last,
- * the input has a run of adjacent elements for each tap, and the loops are given their addresses.
- */
+ * the input has a run of adjacent elements for each tap, and the loops are given
+ * their addresses. */
 #pragma once
 
 #include "cpu/product.h"

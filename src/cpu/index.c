@@ -31,8 +31,8 @@ static void report(first_fault *fault, int64_t index, int64_t size) {
   fault->size = size;
 }
 
-/* The table's offsets for `count` steps from the cursor. Returns whether all the indices are good.
- */
+/* The table's offsets for `count` steps from the cursor. Returns whether all the indices
+ * are good. */
 static bool locate(const indexing *job, const wk_cursor *cursor, int64_t count, int64_t *places) {
   const wk_loop *loop = &job->loop;
   int64_t first = cursor->at[WK_INDEX_TABLE];
@@ -135,8 +135,8 @@ static void run_range(const void *context, int64_t begin, int64_t end, char *scr
   walk(context, begin, end, 0);
 }
 
-/* Indices may repeat, so each thread goes through them all, and folds into the runs that it owns.
- */
+/* Indices may repeat, so each thread goes through them all, and folds into the runs that
+ * it owns. */
 static void run_owners(const void *context, int64_t first, int64_t last, char *scratch) {
   (void)scratch;
   const indexing *job = context;

@@ -25,8 +25,8 @@ typedef struct wk_stored_loops {
 typedef struct wk_tile_loops {
   void (*convert)(void *to, wk_dtype to_dtype, const void *tile, int64_t count);
 
-  /* It may work in place. `carry` is the fold of what came before, in double precision for floats.
-   */
+  /* It may work in place. `carry` is the fold of what came before, in double precision
+   * for floats. */
   void (*scan)(void *to, const void *tile, int64_t count, wk_formula formula, wk_bits *carry);
   void (*sort_keys)(uint64_t *keys, const void *tile, int64_t count);
 

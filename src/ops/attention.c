@@ -101,6 +101,28 @@ static wk_pair with_weights(wk_scope *s, wk_attention p, wk_tensor *kept) {
                    wk_attention_unfold(s, &p, wk_cast(s, weights, p.q->dtype))};
 }
 
+static wk_tensor *slice_of(wk_scope *s, wk_tensor *x, int dim, int64_t index) {
+  return x && wk_size(x, dim) > 1 ? wk_narrowed(s, x, x->rank + dim, index, 1) : x;
+}
+
+/* A dimension before the heads, counted from the end, to go through one step at a time, or 0.
+ * Folding several of them into one, or widening, would copy an operand that repeats itself along
+ * one. */
+static int dim_to_step(const wk_tensor *const *repeatable, wk_dims sizes, bool widens) {
+  int outermost = 0;
+  int count = 0;
+  bool repeats = false;
+  for (int dim = -4; dim >= -sizes.count; dim--) {
+    if (sizes.values[sizes.count + dim] <= 1) continue;
+    outermost = dim;
+    count++;
+    for (int i = 0; i < 3; i++)
+      repeats = repeats || (repeatable[i] && (wk_size(repeatable[i], dim) == 1 ||
+                                              wk_stride(repeatable[i], dim) == 0));
+  }
+  return repeats && (count > 1 || widens) ? outermost : 0;
+}
+
 /* softmax(scale * query @ key^T + mask) @ value, over [..., heads, length, depth]. A bool mask says
  * what may be seen, and a query that sees nothing gives zeros. With `is_causal` query i sees keys
  * 0 to i. With `enable_gqa` neighbouring query heads share a head of key and value. The matrix of
@@ -108,11 +130,30 @@ static wk_pair with_weights(wk_scope *s, wk_attention p, wk_tensor *kept) {
 WK_OP(scaled_dot_product_attention, "scaled_dot_product_attention", "", (TENSOR, query),
       (TENSOR, key), (TENSOR, value), (TENSOR, attn_mask, None), (FLOAT, dropout_p, 0),
       (BOOL, is_causal, False), (SCALAR, scale, None), (BOOL, enable_gqa, False)) {
-  wk_attention p = wk_attention_pose(s, (wk_triple){query, key, value}, attn_mask, dropout_p,
-                                     is_causal, scale, enable_gqa);
+  wk_triple qkv = {query, key, value};
+  bool is_fused = dropout_p == 0 && wk_size(query, -1) <= WK_MAX_DEPTH && wk_numel(key) > 0;
+  bool may_step = !is_fused || query->rank > 4 || key->rank > 4 || value->rank > 4;
+  wk_shape shape = may_step ? wk_attention_scores(s, qkv, attn_mask, enable_gqa) : (wk_shape){0};
+  int dim = dim_to_step((const wk_tensor *[]){key, value, is_fused ? attn_mask : NULL},
+                        wk_shape_dims(&shape), !is_fused);
+  if (dim && wk_ok(s)) {
+    shape.sizes[shape.rank - 1] = wk_size(value, -1);
+    wk_tensor *whole = wk_new(s, query->device, query->dtype, wk_shape_dims(&shape));
+    for (int64_t i = 0; i < wk_size(whole, dim) && wk_numel(whole) > 0 && wk_ok(s); i++) {
+      wk_frame frame = wk_frame_open(s);
+      wk_scaled_dot_product_attention_out(s, slice_of(s, whole, dim, i), slice_of(s, query, dim, i),
+                                          slice_of(s, key, dim, i), slice_of(s, value, dim, i),
+                                          slice_of(s, attn_mask, dim, i), dropout_p, is_causal,
+                                          scale, enable_gqa);
+      wk_frame_close(s, frame, NULL);
+    }
+    return whole;
+  }
+
+  wk_attention p = wk_attention_pose(s, qkv, attn_mask, dropout_p, is_causal, scale, enable_gqa);
   if (!wk_ok(s)) return wk_poison;
   wk_tensor *out = new_result(s, &p);
-  if (dropout_p == 0 && wk_size(query, -1) <= WK_MAX_DEPTH && wk_numel(key) > 0)
+  if (is_fused)
     wk_prim_attention(s, out, (wk_triple){p.q, p.k, p.v}, p.mask, p.scale, p.causal);
   else
     by_blocks(s, p, out);

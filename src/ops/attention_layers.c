@@ -56,8 +56,8 @@ static wk_tensor *attention_mask(wk_scope *s, wk_tensor *mask, wk_scalar type) {
 
 /* Multi-head attention over [batch, length, embed_dim], with its projections. A bool mask says what
  * to hide, and any other is added. With a `mask_type` of 1 it is [batch, keys], and otherwise it
- * broadcasts to [batch, heads, queries, keys]. Without `need_weights` the second result is NULL.
- */
+ * broadcasts to [batch, heads, queries, keys]. Without `need_weights` the second result
+ * is NULL. */
 WK_OP2(native_multi_head_attention, "_native_multi_head_attention", "", (TENSOR, query),
        (TENSOR, key), (TENSOR, value), (INT, embed_dim), (INT, num_head), (TENSOR, qkv_weight),
        (TENSOR, qkv_bias), (TENSOR, proj_weight), (TENSOR, proj_bias), (TENSOR, mask, None),

@@ -74,16 +74,27 @@ wk_tensor *wk_attention_like_scores(wk_scope *s, const wk_attention *p, wk_tenso
   return leading.rank > 2 ? in_four_dims(s, x, leading, wk_size(x, -3)) : x;
 }
 
+wk_shape wk_attention_scores(wk_scope *s, wk_triple qkv, const wk_tensor *mask, bool grouped) {
+  if (!check_operands(s, qkv, mask)) return (wk_shape){0};
+  wk_shape scores = leading_sizes(s, qkv, grouped);
+  wk_shape_push(s, &scores, wk_size(qkv.first, -2));
+  wk_shape_push(s, &scores, wk_size(qkv.second, -2));
+  if (mask) wk_check_expands(s, mask, "attn_mask", wk_shape_dims(&scores));
+  return scores;
+}
+
 wk_attention wk_attention_pose(wk_scope *s, wk_triple qkv, wk_tensor *mask, double dropout,
                                bool causal, wk_scalar scale, bool grouped) {
   wk_attention p = {.dropout = dropout, .causal = causal};
   if (!(dropout >= 0 && dropout <= 1))
     wk_fail(s, WK_ERROR_VALUE, "`dropout_p` must be from 0 to 1, got %g", dropout);
-  if (!check_operands(s, qkv, mask)) return p;
+  p.scores = wk_attention_scores(s, qkv, mask, grouped);
+  if (!wk_ok(s)) return p;
   wk_tensor *q = qkv.first;
   wk_tensor *k = qkv.second;
   wk_tensor *v = qkv.third;
-  wk_shape leading = leading_sizes(s, qkv, grouped);
+  wk_shape leading = p.scores;
+  leading.rank -= 2;
   if (grouped) {
     int64_t key_group = group_size(s, q, k);
     int64_t value_group = group_size(s, q, v);
@@ -96,9 +107,6 @@ wk_attention wk_attention_pose(wk_scope *s, wk_triple qkv, wk_tensor *mask, doub
   p.q = in_four_dims(s, q, leading, leading.rank ? leading.sizes[leading.rank - 1] : 1);
   p.k = in_four_dims(s, k, leading, key_heads);
   p.v = in_four_dims(s, v, leading, key_heads);
-  p.scores = leading;
-  wk_shape_push(s, &p.scores, wk_size(q, -2));
-  wk_shape_push(s, &p.scores, wk_size(k, -2));
   p.mask = wk_attention_like_scores(s, &p, mask, "attn_mask");
   p.scale =
       scale.dtype ? wk_scalar_to_double(scale) : 1 / sqrt((double)wk_greater(wk_size(q, -1), 1));

@@ -3,8 +3,8 @@
 
 #include "ops/ops.h"
 
-/* A call with its leading sizes broadcast and folded, so that all is [batch, heads, length, depth].
- */
+/* A call with its leading sizes broadcast and folded, so that all is [batch, heads,
+ * length, depth]. */
 typedef struct wk_attention {
   wk_tensor *q, *k, *v;
   wk_tensor *mask; /* NULL, or it broadcasts to the scores */
@@ -12,6 +12,9 @@ typedef struct wk_attention {
   double scale, dropout;
   bool causal;
 } wk_attention;
+
+/* Checks the operands, and gives the sizes of their scores. */
+wk_shape wk_attention_scores(wk_scope *s, wk_triple qkv, const wk_tensor *mask, bool grouped);
 
 /* Checks the operands, and folds them. */
 wk_attention wk_attention_pose(wk_scope *s, wk_triple qkv, wk_tensor *mask, double dropout,

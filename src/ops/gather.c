@@ -21,6 +21,7 @@ WK_OP(index_select, "index_select", "index_select.out", (TENSOR, self), (INT, di
   wk_shape shape = wk_picked_shape(s, self, d, index);
   wk_tensor *out = wk_new(s, self->device, self->dtype, wk_shape_dims(&shape));
   wk_check_out(s, self->dtype, wk_numel(out), WK_TENSORS(self, index));
+  if (wk_ok(s) && wk_numel(out) == 0) wk_prim_check(s, index, 0, wk_size(self, d) - 1, WK_AN_INDEX);
   wk_move_along(s, WK_GATHER, out, self, d, wk_spread_indices(s, index, d, wk_sizes(out)),
                 WK_ERROR_INDEX);
   return out;

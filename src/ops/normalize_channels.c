@@ -100,8 +100,8 @@ static wk_tensor *normalize_batch(wk_scope *s, wk_tensor *input, const parameter
 }
 
 /* (input - mean) / sqrt(variance + eps) * weight + bias. In training these are the batch's own, and
- * the running ones, if given, move toward them by `momentum`. Otherwise they are the running ones.
- */
+ * the running ones, if given, move toward them by `momentum`. Otherwise they are the
+ * running ones. */
 WK_OP(batch_norm, "batch_norm", "", (TENSOR, input), (TENSOR, weight, None), (TENSOR, bias, None),
       (TENSOR, running_mean, None), (TENSOR, running_var, None), (BOOL, training),
       (FLOAT, momentum), (FLOAT, eps), (BOOL, cudnn_enabled)) {

@@ -73,8 +73,8 @@ static wk_tensor *divide(wk_scope *s, wk_formula formula, wk_tensor *self, wk_te
   return wk_pointwise(s, formula, WK_TENSORS(self, other));
 }
 
-/* The quotient, rounded by "floor" or "trunc", or not at all. An integer divisor of 0 is an error.
- */
+/* The quotient, rounded by "floor" or "trunc", or not at all. An integer divisor of 0 is
+ * an error. */
 WK_OP(div_mode, "div.Tensor_mode div.Scalar_mode div_.Tensor_mode div_.Scalar_mode", "div.out_mode",
       (OPERAND, self), (OPERAND, other), (STRING, rounding_mode, None)) {
   if (!rounding_mode) return wk_pointwise(s, WK_F_div, WK_TENSORS(self, other));

@@ -101,8 +101,8 @@ static wk_tensor *by_mask(wk_scope *s, wk_tensor *mask, wk_tensor *values, wk_dt
   return out;
 }
 
-/* The coordinates of the elements that are not zero, a row to each, in row-major order. This waits.
- */
+/* The coordinates of the elements that are not zero, a row to each, in row-major order.
+ * This waits. */
 WK_OP(nonzero, "nonzero", "nonzero.out", (TENSOR, self)) {
   if (s->target) wk_check_dtype(s, s->target, "out", WK_INT64);
   wk_tensor *places = by_mask(s, self, NULL, WK_INT64);
@@ -128,6 +128,13 @@ WK_OP(masked_select, "masked_select", "masked_select.out", (TENSOR, self), (TENS
   wk_check_out(s, self->dtype, 0, WK_TENSORS(self, mask));
   wk_shape shape = wk_broadcast(s, WK_TENSORS(self, mask));
   wk_dims sizes = wk_shape_dims(&shape);
-  return by_mask(s, wk_expand(s, mask, sizes, false), wk_expand(s, self, sizes, false),
-                 self->dtype);
+  mask = wk_expand(s, mask, sizes, false);
+  self = wk_expand(s, self, sizes, false);
+  if (!wk_repeats_elements(self)) return by_mask(s, mask, self, self->dtype);
+  /* Packing a tensor that repeats itself could take far more room than the result. */
+  wk_tensor *coordinates = wk_nonzero(s, mask);
+  wk_tensor *indices[WK_MAX_RANK];
+  for (int d = 0; d < shape.rank; d++)
+    indices[d] = wk_select(s, coordinates, 1, d);
+  return wk_index(s, self, (wk_tensors){indices, shape.rank});
 }

@@ -10,20 +10,26 @@ typedef struct reduction {
   bool averages, replaces; /* the second leaves out what was there */
 } reduction;
 
-/* A reduction by any of ATen's names for it that is among the words of `allowed`. */
-static reduction reduction_of(wk_scope *s, const char *name, const char *allowed,
-                              bool include_self) {
+/* The ops that take a reduction's name. Each has its own list. */
+enum { IN_SCATTER = 1, IN_SCATTER_REDUCE = 2, IN_INDEX_REDUCE = 4, IN_BOTH = 6 };
+
+static reduction reduction_of(wk_scope *s, const char *name, int op, bool include_self) {
   static const struct {
     const char *name;
     wk_index_form form;
-  } known[] = {{"add", WK_SCATTER_ADD},  {"sum", WK_SCATTER_ADD},      {"mean", WK_SCATTER_ADD},
-               {"prod", WK_SCATTER_MUL}, {"multiply", WK_SCATTER_MUL}, {"amax", WK_SCATTER_MAX},
-               {"max", WK_SCATTER_MAX},  {"amin", WK_SCATTER_MIN},     {"min", WK_SCATTER_MIN}};
+    int ops;
+  } known[] = {{"add", WK_SCATTER_ADD, IN_SCATTER},        {"multiply", WK_SCATTER_MUL, IN_SCATTER},
+               {"sum", WK_SCATTER_ADD, IN_SCATTER_REDUCE}, {"prod", WK_SCATTER_MUL, IN_BOTH},
+               {"mean", WK_SCATTER_ADD, IN_BOTH},          {"amax", WK_SCATTER_MAX, IN_BOTH},
+               {"max", WK_SCATTER_MAX, IN_SCATTER_REDUCE}, {"amin", WK_SCATTER_MIN, IN_BOTH},
+               {"min", WK_SCATTER_MIN, IN_SCATTER_REDUCE}};
   if (!name) return (reduction){WK_SCATTER};
   for (int i = 0; i < WK_COUNT(known); i++)
-    if (strcmp(name, known[i].name) == 0 && strstr(allowed, name))
+    if (known[i].ops & op && strcmp(name, known[i].name) == 0)
       return (reduction){known[i].form, strcmp(name, "mean") == 0, !include_self};
-  wk_fail(s, WK_ERROR_VALUE, "`reduce` must be %s, got \"%s\"", allowed, name);
+  wk_fail(s, WK_ERROR_VALUE, "`reduce` must be %s%s, got \"%s\"",
+          op == IN_SCATTER_REDUCE ? "sum, " : "",
+          op == IN_SCATTER ? "add or multiply" : "prod, mean, amax or amin", name);
   return (reduction){WK_SCATTER};
 }
 
@@ -95,14 +101,14 @@ static wk_tensor *scatter_into(wk_scope *s, reduction how, wk_tensor *self, int6
 WK_OP(scatter, "scatter.src scatter_.src scatter.reduce scatter_.reduce",
       "scatter.src_out scatter.reduce_out", (TENSOR, self), (INT, dim), (TENSOR, index),
       (TENSOR, src), (STRING, reduce, None)) {
-  return scatter_into(s, reduction_of(s, reduce, "add or multiply", true), self, dim, index, src);
+  return scatter_into(s, reduction_of(s, reduce, IN_SCATTER, true), self, dim, index, src);
 }
 
 /* wk_scatter() of one value. */
 WK_OP(scatter_value, "scatter.value scatter_.value scatter.value_reduce scatter_.value_reduce",
       "scatter.value_out scatter.value_reduce_out", (TENSOR, self), (INT, dim), (TENSOR, index),
       (SCALAR, value), (STRING, reduce, None)) {
-  reduction how = reduction_of(s, reduce, "add or multiply", true);
+  reduction how = reduction_of(s, reduce, IN_SCATTER, true);
   return scatter_into(s, how, self, dim, index, filled_like(s, index, value, self->dtype));
 }
 
@@ -118,7 +124,7 @@ WK_OP(scatter_add, "scatter_add scatter_add_", "scatter_add.out", (TENSOR, self)
 WK_OP(scatter_reduce, "scatter_reduce.two scatter_reduce_.two", "scatter_reduce.two_out",
       (TENSOR, self), (INT, dim), (TENSOR, index), (TENSOR, src), (STRING, reduce),
       (BOOL, include_self, True)) {
-  reduction how = reduction_of(s, reduce, "sum, prod, mean, amax or amin", include_self);
+  reduction how = reduction_of(s, reduce, IN_SCATTER_REDUCE, include_self);
   return scatter_into(s, how, self, dim, index, src);
 }
 
@@ -179,6 +185,6 @@ WK_OP(index_fill,
 /* wk_index_add() by "prod", "mean", "amax" or "amin". */
 WK_OP(index_reduce, "index_reduce index_reduce_", "index_reduce.out", (TENSOR, self), (INT, dim),
       (TENSOR, index), (TENSOR, source), (STRING, reduce), (BOOL, include_self, True)) {
-  reduction how = reduction_of(s, reduce, "prod, mean, amax or amin", include_self);
+  reduction how = reduction_of(s, reduce, IN_INDEX_REDUCE, include_self);
   return write_slices(s, how, self, dim, index, source);
 }

@@ -42,8 +42,8 @@ static wk_tensor *insertion_places(wk_scope *s, wk_tensor *sorted, wk_tensor *va
 }
 
 /* Where each value would go in its row of `sorted_sequence`: before its equals, or on the `right`,
- * after them. `side` says the same as "left" or "right". `sorter` is the order that sorts the rows.
- */
+ * after them. `side` says the same as "left" or "right". `sorter` is the order that sorts
+ * the rows. */
 WK_OP(searchsorted, "searchsorted.Tensor searchsorted.Scalar",
       "searchsorted.Tensor_out searchsorted.Scalar_out", (TENSOR, sorted_sequence), (OPERAND, self),
       (BOOL, out_int32, False), (BOOL, right, False), (STRING, side, None),

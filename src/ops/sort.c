@@ -3,8 +3,8 @@
 
 #include <math.h>
 
-/* Up to this length, or this many elements, sorting is as quick as narrowing the rows down first.
- */
+/* Up to this length, or this many elements, sorting is as quick as narrowing the rows
+ * down first. */
 enum { SHORTEST_NARROWED = 256, FEWEST_NARROWED = 4096, SMALLEST_BLOCK = 4 };
 
 static wk_tensor *laid_out_like(wk_scope *s, wk_tensor *x, wk_tensor *like) {

@@ -110,7 +110,7 @@ WK_SPARSE(to_copy, (TENSOR, self), (DTYPE, dtype), (DEVICE, device), (BOOL, non_
   return copy_of(s, self, dtype, device, self->is_coalesced);
 }
 
-/* Both must be, and have the same sizes. */
+/* Both must be sparse, and have the same sizes. */
 WK_SPARSE(copy_, (TENSOR, self), (SOURCE, src), (BOOL, non_blocking)) {
   if (!wk_check_layout(s, self, "self", true) || !wk_check_layout(s, src, "src", true) ||
       !wk_check_same_sizes(s, self, src))
@@ -190,7 +190,7 @@ WK_OP(sparse_mask, "sparse_mask", "", (TENSOR, self), (SPARSE, mask)) {
   return wk_with_values(s, mask, wk_values_at(s, self, mask));
 }
 
-/* `self` may be one too. As its own mask it stays as it is, even if it is not coalesced. */
+/* `self` may be sparse too. As its own mask it stays as it is, even if it is not coalesced. */
 WK_SPARSE(sparse_mask, (TENSOR, self), (SPARSE, mask)) {
   if (!wk_check_same_sizes(s, self, mask)) return wk_poison;
   if (wk_overlap_of(self->indices, mask->indices) == WK_OVERLAP_SAME &&

@@ -70,7 +70,7 @@ static wk_tensor *add_scaled(wk_scope *s, __typeof__(wk_add) *combine, wk_tensor
   return wk_is_sparse(self) ? add_to_sparse(s, self, term) : add_to_dense(s, self, term);
 }
 
-/* `other` must be one, with the sizes of `self`, whose layout the result has. The sum of two
+/* `other` must be sparse, with the sizes of `self`, whose layout the result has. The sum of two
  * coalesced tensors is coalesced. */
 WK_SPARSE(add, (OPERAND, self), (OPERAND, other), (SCALAR, alpha)) {
   return add_scaled(s, wk_add, self, other, alpha);
@@ -123,8 +123,15 @@ static wk_tensor *times_sparse(wk_scope *s, wk_tensor *a, wk_tensor *b) {
 /* The result is sparse, unless it replaces a dense `self`. Two sparse factors must agree in their
  * sparse dimensions. */
 WK_SPARSE(mul, (OPERAND, self), (OPERAND, other)) {
-  if (wk_is_sparse(self))
-    return wk_is_sparse(other) ? times_sparse(s, self, other) : times_dense(s, self, other);
+  if (wk_is_sparse(self) && wk_is_sparse(other)) return times_sparse(s, self, other);
+  if (wk_is_sparse(self)) {
+    wk_tensor *x = times_dense(s, self, other);
+    if (!wk_ok(s) || !s->target || x->indices != s->target->indices) return x;
+    /* With indices of its own the product replaces the values, as in ATen, and leaves shared ones
+     * be. */
+    return wk_tensor_from_coo(s, wk_prim_clone(s, x->indices, WK_INT64), x->values, wk_sizes(x),
+                              x->is_coalesced);
+  }
   wk_tensor *product = times_dense(s, other, self);
   return self == s->target ? wk_to_dense(s, product, WK_DTYPE_NONE, false) : product;
 }

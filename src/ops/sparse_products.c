@@ -11,8 +11,8 @@ static wk_tensor *line_indices(wk_scope *s, wk_tensor *x, bool of_columns) {
   return wk_slice(s, x->indices, 0, WK_NO_SCALAR, wk_scalar_int(2 + of_columns), 1 + of_columns);
 }
 
-/* total += alpha * x @ dense, or with the transpose of `x`. Each entry scales one row of `dense`.
- */
+/* total += alpha * x @ dense, or with the transpose of `x`. Each entry scales one row
+ * of `dense`. */
 static void accumulate(wk_scope *s, wk_tensor *total, wk_tensor *x, bool is_transposed,
                        wk_tensor *dense, wk_scalar alpha) {
   wk_tensor *read = line_indices(s, x, !is_transposed);

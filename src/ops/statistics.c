@@ -19,9 +19,11 @@ static wk_tensor *measure_spread(wk_scope *s, wk_tensor *x, unsigned dims, wk_te
   wk_tensor *mean = wk_new_reduced(s, x, dims, compute);
   wk_tensor *deviations = wk_new_reduced(s, x, dims, pair);
   wk_prim_reduce(s, mean, x, dims, wk_fold_of(WK_F_add, compute), true);
-  wk_reduction how = {wk_fold_of(WK_F_add, pair), WK_MEASURE_DEVIATION, mean, .takes_mean = true};
+  wk_reduction how = {wk_fold_of(WK_F_add, pair), WK_MEASURE_DEVIATION, mean};
   wk_prim_measure(s, deviations, x, dims, how);
-  *variance = wk_apply(s, terms, WK_F_variance, pair, wk_term(terms, deviations, pair), 0, 0);
+  int sums = wk_term(terms, deviations, pair);
+  int count = wk_term(terms, wk_int(s, count_over(x, dims)), pair);
+  *variance = wk_apply(s, terms, WK_F_variance, pair, sums, count, 0);
   return mean;
 }
 
@@ -64,8 +66,8 @@ static wk_pair spread(wk_scope *s, wk_tensor *x, wk_dims dim, wk_scalar correcti
   return (wk_pair){wk_as_asked(s, out, dims, keepdim), wk_as_asked(s, mean, dims, keepdim)};
 }
 
-/* The sum of squared distances from the mean, over the count less `correction`, which is 1 if None.
- */
+/* The sum of squared distances from the mean, over the count less `correction`, which is 1
+ * if None. */
 WK_OP(var, "var.correction", "var.correction_out", (TENSOR, self), (DIMS, dim, None),
       (SCALAR, correction, None), (BOOL, keepdim, False)) {
   return spread(s, self, dim, correction, keepdim, false).first;

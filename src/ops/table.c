@@ -112,8 +112,8 @@ wk_kind wk_op_argument_kind(const wk_op *op, int index) {
   return op->row->arguments[index].kind;
 }
 
-/* None and the empty list are both the zeroed value. A list of 0 or 1 stands for all its entries.
- */
+/* None and the empty list are both the zeroed value. A list of 0 or 1 stands for all
+ * its entries. */
 static wk_value parse_default(wk_kind kind, const char *text) {
   wk_value value = {.scalar = {0}};
   if (strcmp(text, "None") == 0) return value;

@@ -63,7 +63,7 @@ void wk_prim_convolution(wk_scope *s, wk_tensor *out, wk_tensor *input, wk_tenso
       .transposed = transposed,
       .channels_last = sliding->channels_last,
       .allows_tf32 = out->dtype == WK_FLOAT32 && s->options & WK_TF32_CONVOLUTION,
-      .deterministic = s->options & WK_DETERMINISTIC,
+      .deterministic = s->options & (WK_DETERMINISTIC | WK_DETERMINISTIC_CONVOLUTION),
   };
   describe_axes(&command.convolution, out, input, weight, sliding);
   wk_submit(s, out->device, &command);

@@ -287,3 +287,23 @@ def test_autograd_keeps_no_scores():
     torch.wick.reset_peak_memory_stats()
     gradients_of(F.scaled_dot_product_attention, q, q, q)
     assert torch.wick.max_memory_allocated() - before < 3000 * 3000 * q.itemsize / 3
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.parametrize("dropout", [0, 1e-12])
+def test_operands_that_broadcast_are_not_copied(dropout):
+    q, k = torch.randn(3, 16, 2, 1, 8), torch.randn(3, 1, 2, 4000, 8)
+    mask = torch.rand(3, 1, 1, 1, 4000) < 0.5
+    expected = F.scaled_dot_product_attention(q, k, k, mask)
+    q, k, mask = to_wick((q, k, mask))
+    before = torch.wick.memory_allocated()
+    torch.wick.reset_peak_memory_stats()
+    assert_matches(F.scaled_dot_product_attention(q, k, k, mask, dropout), expected)
+    assert torch.wick.max_memory_allocated() - before < k.nbytes
+
+
+@pytest.mark.slow_to_compile
+@few_and_many_queries
+def test_huge_scores_pick_one_key(queries):
+    q, k, v = operands(torch.bfloat16, 2, 2, queries, 200, 64)
+    check(q * 2**20, k * 2**20, v)

@@ -42,6 +42,12 @@ def test_an_index_out_of_range(op, bad):
     assert memory[:5].cpu().eq(1).all() and memory[10:].cpu().eq(1).all()
 
 
+def test_an_index_is_checked_even_if_its_slice_is_empty():
+    with pytest.raises(RuntimeError, match="index 5"):
+        ones(3, 0).index_select(0, torch.tensor([5], device="wick"))
+        torch.wick.synchronize()
+
+
 def test_a_read_reports_a_bad_index_once():
     x = ones(3)
     with pytest.raises(IndexError, match="index 3"):

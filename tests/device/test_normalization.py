@@ -104,3 +104,10 @@ def test_runs_longer_than_32_bits_can_count():
     x = torch.full((1,), 0.5, device="wick").expand(count)
     assert x.sum().item() == pytest.approx(count / 2, rel=1e-6)
     assert x.norm().item() == pytest.approx(count**0.5 / 2, rel=1e-6)
+
+
+@pytest.mark.slow_to_compile
+def test_a_variance_that_overflows_is_infinite():
+    x = torch.tensor([[1e20, -1e20]], device="wick")
+    assert x.var().item() == float("inf")
+    assert F.group_norm(x, 1).tolist() == [[0, 0]]

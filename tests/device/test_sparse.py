@@ -521,3 +521,12 @@ def test_opinfo_samples(dtype):
             except RuntimeError:
                 continue
             assert_same(call(op, sample.transform(on_wick)), expected, op.name)
+
+
+@pytest.mark.slow_to_compile
+def test_multiplying_in_place_leaves_shared_values_alone():
+    values = torch.tensor([1.0, 2], device="wick")
+    x = torch.sparse_coo_tensor(torch.tensor([[0, 1]], device="wick"), values, (3,))
+    x *= 2
+    x *= torch.tensor([3.0, 5, 7], device="wick")
+    assert (values.tolist(), x.to_dense().tolist()) == ([1, 2], [6, 20, 0])

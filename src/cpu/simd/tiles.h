@@ -24,8 +24,8 @@ static void F(scan)(void *to, const void *tile, int64_t count, wk_formula formul
   WIDE total = SCALAR(WIDE, *carry);
   int64_t i = 0;
 #if T_CLASS == FLOAT_CLASS
-  /* Each float addition waits for the last, unless four elements are summed among themselves first.
-   */
+  /* Each float addition waits for the last, unless four elements are summed among
+   * themselves first. */
   for (; formula == WK_F_add && i + 4 <= count; i += 4) {
     WIDE one = values[i];
     WIDE two = one + values[i + 1];

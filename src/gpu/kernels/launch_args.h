@@ -21,8 +21,8 @@ typedef struct {
   i64 steps[WK_LOOP_OPERANDS]; /* between the places of one thread */
 } wk_map_args;
 
-/* The loop goes over tiles. The result is contiguous along its rows, and the input along columns.
- */
+/* The loop goes over tiles. The result is contiguous along its rows, and the input
+ * along columns. */
 typedef struct {
   wk_loop_args loop;
   i64 rows, columns;

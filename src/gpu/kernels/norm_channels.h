@@ -1,7 +1,7 @@
 /* Normalization by given statistics. The rows are cut into SLABS slabs, and a thread takes the same
  * pack in each, so its roots and parameters serve several loads. The pack's elements belong to
- * CHANNELS channels: one, or one each. The loop's operands are an element, its channel and its row.
- */
+ * CHANNELS channels: one, or one each. The loop's operands are an element, its channel and
+ * its row. */
 
 DEFINE_PACK(pack, S);
 typedef struct ALIGNED(sizeof(P) * CHANNELS) {

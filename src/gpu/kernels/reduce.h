@@ -1,6 +1,6 @@
 /* Folds runs of IN by the formula COMBINE, in T, into OUT. The formula MEASURE is first applied to
- * each element, with the run's center as `b` if it is CENTERED. With WIDTH above 1 the step is 1.
- */
+ * each element, with the run's center as `b` if it is CENTERED. With WIDTH above 1 the step
+ * is 1. */
 
 DEFINE_PACK(pack, IN);
 

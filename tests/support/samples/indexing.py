@@ -105,6 +105,9 @@ SAMPLES = {
         dict(self=T((3, 4)), indices=[index((2,), 3)], values=T((3, 4))),
     ],
     "nonzero": [dict(self=T(shape, special=True)) for shape in SHAPES],
-    "masked_select": [dict(self=T(shape), mask=mask(*shape[-1:])) for shape in SHAPES],
+    "masked_select": [
+        *(dict(self=T(shape), mask=mask(*shape[-1:])) for shape in SHAPES),
+        dict(self=T((4, 1)), mask=mask(2, 1, 5)),
+    ],
 }
 STRIDES_ARE_OPEN = ["nonzero"]

@@ -130,10 +130,8 @@ INLINE void weigh(const wk_attention_args *args, softmax &state, i32 start, f32 
   }
   UNROLL
   for (int i = 0; i < SCORES; i++) {
-    /* Masks often hold the lowest finite number, which would overflow if it were scaled first. */
-    f32 shift = shifts[i / 2 % 2];
-    scores[i] =
-        power_of_two(ADDS ? (scores[i] - shift) * rate : fma(scores[i], rate, -shift * rate));
+    /* Scaling first would save an instruction, but large scores would then not cancel exactly. */
+    scores[i] = power_of_two((scores[i] - shifts[i / 2 % 2]) * rate);
     state.totals[i / 2 % 2] += scores[i];
   }
 }
