@@ -198,6 +198,8 @@ def test_blocks_of_queries_keep_their_places():
     [(2048, 8, 0), (2048, 8, 0.5), pytest.param(8192, 1032, 0, marks=pytest.mark.sweep)],
 )
 def test_the_scores_are_never_built(length, depth, dropout):
+    if depth > 1024 and DRIVER not in ("cpu", "cuda"):
+        pytest.skip("a GPU that is emulated would take minutes")
     q, k, v = to_wick(operands(torch.float32, 1, 1, length, length, depth, 8, batch=1))
     torch.wick.reset_peak_memory_stats()
     before = torch.wick.memory_allocated()
