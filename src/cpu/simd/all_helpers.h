@@ -21,24 +21,5 @@
   X(WK_FLOAT16, f16)                                                                               \
   X(WK_BFLOAT16, bf16)
 
-#define T b8
-#include "cpu/simd/helpers.h"
-#undef T
-#define T i32
-#include "cpu/simd/helpers.h"
-#undef T
-#define T i64
-#include "cpu/simd/helpers.h"
-#undef T
-#define T f32
-#include "cpu/simd/helpers.h"
-#undef T
-#define T f64
-#include "cpu/simd/helpers.h"
-#undef T
-#define T c64
-#include "cpu/simd/helpers.h"
-#undef T
-#define T c128
-#include "cpu/simd/helpers.h"
-#undef T
+#define TEMPLATE "cpu/simd/helpers.h"
+#include "cpu/simd/each_tile_type.h"
