@@ -71,6 +71,7 @@ WK_OP(repeat_interleave_int, "repeat_interleave.self_int", "", (TENSOR, self), (
   int d = repeated_dim(s, &self, dim);
   if (repeats < 0) wk_fail_subject(s, WK_ERROR_VALUE, s->op, WK_A_COUNT, repeats, 0);
   wk_tensor *spread = wk_unsqueeze(s, self, d + 1);
+  if (!wk_ok(s)) return wk_poison;
   wk_shape shape = wk_shape_of(spread);
   shape.sizes[d + 1] = repeats;
   spread = wk_expand(s, spread, wk_shape_dims(&shape), false);

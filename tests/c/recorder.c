@@ -10,7 +10,8 @@ static bool with_float64, is_cuda;
 
 static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   (void)s, (void)index;
-  *facts = (wk_gpu_facts){"the recorder", "recorder", (size_t)1 << 32, 1 << 30, 2, with_float64};
+  *facts = (wk_gpu_facts){"the recorder", "recorder", (size_t)1 << 32,
+                          1 << 30,        2,          .has_float64 = with_float64};
   facts->groups_may_wait = is_cuda;
   return (wk_context *)&anything;
 }
