@@ -36,11 +36,8 @@ static wk_pair run_in_format(wk_scope *s, wk_tensor *x, wk_dims sizes, wk_format
   x = wk_in_format(s, x, format);
   if (!wk_ok(s) || wk_numel(out.first) == 0) return out;
 
-  /* A GPU needs many items, and a CPU is better off finding each window once. */
   args.inner = format == WK_FORMAT_CONTIGUOUS ? 1 : x->sizes[1];
-  int64_t pack = WK_POOL_PACK(false);
-  bool packs = args.inner % pack == 0 && x->offset % pack == 0;
-  args.span = x->device->is_host ? args.inner : packs ? pack : 1;
+  args.span = wk_pool_span(x, args.inner);
   args.items_per_place = args.inner / args.span;
   int64_t items = wk_numel(out.first) / args.span;
   int64_t outer =

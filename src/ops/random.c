@@ -20,7 +20,7 @@ static wk_tensor *draw(wk_scope *s, wk_tensor *self, wk_random_args args, wk_gen
   pthread_mutex_lock(&generator->lock);
   wk_tensor *state = wk_generator_state(s, generator, self->device);
   wk_prim_flat(s, WK_FLAT_random, dtype,
-               wk_ceil_div(args.count, WK_RANDOM_SPAN(self->device->is_host)),
+               wk_ceil_div(args.count, wk_flat_span(self->device, WK_FLAT_random)),
                WK_TENSORS(out, state), &(wk_flat_args){.random = args});
   wk_tensor *offset = wk_select(s, state, 0, 1);
   wk_add_out(s, offset, offset, wk_int(s, 1), WK_ONE);

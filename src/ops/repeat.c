@@ -9,7 +9,7 @@ static wk_tensor *repeated(wk_scope *s, wk_tensor *ends, int64_t total, wk_tenso
   if (!wk_ok(s)) return wk_poison;
   wk_flat_args args = {.repeat = {wk_numel(ends), total, values != NULL}};
   wk_prim_flat(s, WK_FLAT_repeat, wk_bits_dtype(dtype),
-               wk_ceil_div(total, WK_REPEAT_SPAN(out->device->is_host)),
+               wk_ceil_div(total, wk_flat_span(out->device, WK_FLAT_repeat)),
                WK_TENSORS(out, ends, values ? wk_prim_packed(s, values, dtype) : NULL), &args);
   return out;
 }
@@ -88,7 +88,7 @@ WK_OP(repeat_interleave_int, "repeat_interleave.self_int", "", (TENSOR, self), (
 static wk_tensor *by_mask(wk_scope *s, wk_tensor *mask, wk_tensor *values, wk_dtype dtype) {
   mask = wk_prim_packed(s, mask, WK_BOOL);
   if (!wk_ok(s)) return wk_poison;
-  int64_t spans = wk_ceil_div(wk_numel(mask), WK_COMPACT_SPAN(mask->device->is_host));
+  int64_t spans = wk_ceil_div(wk_numel(mask), wk_flat_span(mask->device, WK_FLAT_compact));
   wk_tensor *counts = wk_new(s, mask->device, WK_INT64, WK_DIMS(spans));
   wk_flat_args args = {.compact = {wk_numel(mask), true, values != NULL}};
   wk_prim_flat(s, WK_FLAT_compact, wk_bits_dtype(dtype), spans, WK_TENSORS(counts, mask), &args);

@@ -26,3 +26,9 @@ typedef struct wk_flat_command {
 /* A kernel sees where each operand starts, and no strides. All but the first may be NULL. */
 void wk_prim_flat(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t count,
                   wk_tensors operands, const wk_flat_args *args);
+
+/* The elements that one item of compact, random or repeat takes on a device. */
+int64_t wk_flat_span(const wk_device *device, wk_flat_kernel kernel);
+
+/* The channels that one item of pool takes, of the `inner` that lie inside the axes of `x`. */
+int64_t wk_pool_span(const wk_tensor *x, int64_t inner);

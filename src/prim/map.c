@@ -1,4 +1,4 @@
-/* Building expressions, and the primitives that are nothing more: maps, copies, flat kernels. */
+/* Building expressions, and the primitives that are nothing more: maps and copies. */
 #include "prim/prim.h"
 
 #include <assert.h>
@@ -120,13 +120,4 @@ wk_tensor *wk_prim_clone(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
 
 wk_tensor *wk_prim_packed(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
   return x->dtype == dtype && wk_is_contiguous(x) ? x : wk_prim_clone(s, x, dtype);
-}
-
-void wk_prim_flat(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t count,
-                  wk_tensors operands, const wk_flat_args *args) {
-  if (count == 0) return;
-  wk_command command = {WK_PRIM_flat, .flat = {kernel, dtype, count, .args = *args}};
-  for (int i = 0; i < operands.count; i++)
-    command.flat.operands[i] = wk_operand_of(operands.values[i]);
-  wk_submit(s, operands.values[0]->device, &command);
 }
