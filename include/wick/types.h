@@ -19,6 +19,7 @@ typedef struct wk_tensor wk_tensor;
 typedef struct wk_generator wk_generator;
 typedef struct wk_event wk_event;
 typedef struct wk_kernel wk_kernel;
+typedef struct wk_program wk_program;
 
 typedef enum wk_dtype {
   WK_DTYPE_NONE,

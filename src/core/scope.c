@@ -86,6 +86,15 @@ void *wk_host_alloc(wk_scope *s, size_t size_bytes) {
   return memory;
 }
 
+void *wk_host_grow(wk_scope *s, void *items, int count, size_t item_bytes) {
+  enum { FEWEST = 4, MOST = 1 << 30 };
+  if (items && (count < FEWEST || count != wk_ceil_power(count))) return items;
+  size_t size_bytes = (size_t)wk_greater(2 * (int64_t)count, FEWEST) * item_bytes;
+  void *grown = count < MOST ? realloc(items, size_bytes) : NULL;
+  if (!grown) wk_fail(s, WK_ERROR_MEMORY, "out of host memory: asked for %zu bytes", size_bytes);
+  return grown ? grown : items;
+}
+
 wk_tensor *wk_scope_hold(wk_scope *s, wk_tensor *x) {
   if (s->held_count == s->held_capacity) {
     size_t capacity = 2 * s->held_capacity + 32;

@@ -30,3 +30,7 @@ void wk_frame_close_keeping(wk_scope *s, wk_frame frame, wk_tensor **keep, int c
 
 /* Zeroed host memory for free(), or NULL and a failed scope. */
 void *wk_host_alloc(wk_scope *s, size_t size_bytes);
+
+/* Makes room for one more item in an array that has `count`, starts as NULL, and grows only here.
+ * Gives the array, which may have moved. After a failure it is as it was. */
+void *wk_host_grow(wk_scope *s, void *items, int count, size_t item_bytes);

@@ -10,6 +10,12 @@ void wk_prim_flat(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t co
   wk_submit(s, operands.values[0]->device, &command);
 }
 
+unsigned wk_flat_written(wk_flat_kernel kernel) {
+  static const int second_results[WK_FLAT_COUNT] = {
+      [WK_FLAT_number_groups] = 3, [WK_FLAT_pool] = 2, [WK_FLAT_segments] = 4};
+  return 1U | 1U << second_results[kernel];
+}
+
 int64_t wk_flat_span(const wk_device *device, wk_flat_kernel kernel) {
   if (kernel == WK_FLAT_compact) return WK_COMPACT_SPAN(device->is_host);
   if (kernel == WK_FLAT_random) return WK_RANDOM_SPAN(device->is_host);

@@ -23,6 +23,9 @@ typedef struct wk_flat_command {
   wk_flat_args args;
 } wk_flat_command;
 
+/* A bit for each operand that a kernel may write. The first is always one. */
+unsigned wk_flat_written(wk_flat_kernel kernel);
+
 /* A kernel sees where each operand starts, and no strides. All but the first may be NULL. */
 void wk_prim_flat(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t count,
                   wk_tensors operands, const wk_flat_args *args);
