@@ -43,6 +43,10 @@ WK_API void wk_program_destroy(wk_program *program);
 
 WK_API wk_device *wk_program_device(const wk_program *program);
 
+/* Whether a graph may call this, named as in a file: "torch.ops.aten.add.Tensor", "_operator.add".
+ */
+WK_API bool wk_program_has_op(const char *target);
+
 /* An input or an output. Nested containers are flattened in PyTorch's order. An argument that the
  * export fixed to a constant is no input. */
 typedef struct wk_port {
