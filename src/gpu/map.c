@@ -18,6 +18,7 @@ static void launch_map(wk_scope *s, wk_gpu *gpu, const wk_map_command *map, wk_l
       .dtype = loop->operands[0].dtype,
       .threads = WK_THREADS,
       .expression = map->expression,
+      .first_slot = 2,
   };
   wk_map_args args = {.loop.rank = 0};
   for (int i = 0; i < loop->count; i++)

@@ -4,19 +4,21 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-_Static_assert(sizeof(wk_variant) == offsetof(wk_variant, unused) + 2, "a variant has no padding");
+_Static_assert(sizeof(wk_variant) ==
+                   offsetof(wk_variant, unused) + sizeof(((wk_variant *)0)->unused),
+               "a variant has no padding");
 
 static const char *compute_tag(wk_dtype dtype) {
   return wk_dtypes[wk_compute_dtype(dtype)].tag;
 }
 
-/* A map gets the helpers of its nodes' types. Other kernels get those of T, and of int64 for
- * places. */
+/* A kernel gets the helpers of its nodes' types. All but a map also get those of T, and of int64
+ * for places. */
 static void write_helpers(FILE *out, const wk_variant *variant) {
   static const wk_text *const by_class[] = {&wk_text_bool, &wk_text_integer, &wk_text_float,
                                             &wk_text_complex};
   const wk_expression *expression = &variant->expression;
-  bool is_map = expression->input_count > 0;
+  bool is_map = variant->kernel == &wk_text_map;
   bool used[WK_DTYPE_COUNT] = {false};
   used[WK_INT64] = used[wk_compute_dtype(variant->dtype)] = !is_map;
   for (int j = 0; j < expression->node_count; j++)
@@ -34,7 +36,7 @@ static void write_nodes(FILE *out, const wk_expression *expression) {
     const wk_formula_facts *formula = &wk_formulas[node->formula];
     fprintf(out, "#define S %s\n#define T %s\n", wk_dtypes[node->dtype].tag,
             compute_tag(node->dtype));
-    fprintf(out, "INLINE %s %s%d(%s) { return %s; }\n#undef S\n#undef T\n",
+    fprintf(out, "INLINE %s %s_node%d(%s) { return %s; }\n#undef S\n#undef T\n",
             compute_tag(wk_formula_result(node->formula, node->dtype)), formula->name, j,
             parameters[formula->arity], formula->text[wk_class_of(node->dtype)]);
   }
@@ -42,9 +44,10 @@ static void write_nodes(FILE *out, const wk_expression *expression) {
 
 static void write_inputs(FILE *out, const wk_variant *variant) {
   fputs("#define INPUTS(PACKED, SINGLE, CONSTANT, POSITION)", out);
-  int slot = 2;
+  int slot = variant->first_slot;
   for (int i = 0; i < variant->expression.input_count; i++) {
     struct wk_input input = variant->expression.inputs[i];
+    if (input.source == WK_SOURCE_GIVEN) continue;
     const char *kind = variant->singles >> i & 1 ? "SINGLE" : "PACKED";
     if (input.source != WK_SOURCE_MEMORY)
       kind = input.source == WK_SOURCE_CONSTANT ? "CONSTANT" : "POSITION";
@@ -59,12 +62,12 @@ static void write_value(FILE *out, const wk_expression *expression, int value, w
           compute_tag(as), value);
 }
 
-static void write_evaluation(FILE *out, const wk_expression *expression, wk_dtype result) {
-  fputs("#define EVALUATE", out);
+static void write_evaluation(FILE *out, const wk_expression *expression) {
+  fputs("#define EVALUATE(type)", out);
   for (int j = 0; j < expression->node_count; j++) {
     const struct wk_node *node = &expression->nodes[j];
     int value = WK_MAX_INPUTS + j;
-    fprintf(out, " const %s v%d = %s%d(", compute_tag(wk_expression_dtype(expression, value)),
+    fprintf(out, " const %s v%d = %s_node%d(", compute_tag(wk_expression_dtype(expression, value)),
             value, wk_formulas[node->formula].name, j);
     for (int i = 0; i < wk_formulas[node->formula].arity; i++) {
       fputs(i ? ", " : "", out);
@@ -72,9 +75,8 @@ static void write_evaluation(FILE *out, const wk_expression *expression, wk_dtyp
     }
     fputs(");", out);
   }
-  fputs(" const T result = ", out);
-  write_value(out, expression, expression->result, result);
-  fputs(";\n", out);
+  fprintf(out, " const type result = CONVERT(%s, type, v%d);\n",
+          compute_tag(wk_expression_dtype(expression, expression->result)), expression->result);
 }
 
 static void write_defines(FILE *out, const wk_variant *variant) {
@@ -106,7 +108,7 @@ char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *p
   if (variant->expression.input_count) {
     write_nodes(out, &variant->expression);
     write_inputs(out, variant);
-    write_evaluation(out, &variant->expression, variant->dtype);
+    write_evaluation(out, &variant->expression);
   }
   write_defines(out, variant);
   for (int i = 0; i < WK_COUNT(variant->parts); i++)

@@ -24,9 +24,15 @@ typedef struct wk_variant {
   wk_define defines[8];
   int32_t dtype; /* S, whose compute type is T */
   int32_t threads;
-  wk_expression expression; /* of a map */
-  uint8_t singles;          /* of a map: a bit for each input that is constant within a pack */
-  uint8_t unused[2];
+
+  /* A kernel with an expression gets two macros:
+   *   INPUTS(PACKED, SINGLE, CONSTANT, POSITION)  each input as kind(number, buffer slot, tag)
+   *   EVALUATE(type)    statements that make `result`, of that compute type, from v0, v1, ...
+   * An input that is WK_SOURCE_GIVEN is not listed. */
+  wk_expression expression;
+  uint8_t singles;    /* a bit for each input from memory that is SINGLE, and not PACKED */
+  uint8_t first_slot; /* of the inputs from memory */
+  uint8_t unused[8 - (sizeof(wk_expression) + 2) % 8];
 } wk_variant;
 
 /* The whole text for free(), or NULL after a failure. */

@@ -7,6 +7,9 @@
 
 enum { WK_MAX_INPUTS = WK_MAX_OPERANDS - 1, WK_MAX_NODES = 12 };
 
+/* The source of an input that the kernel around the expression computes itself. */
+enum { WK_SOURCE_GIVEN = WK_SOURCE_ENTRIES + 1 };
+
 /* A small expression. Value i is input i, and value WK_MAX_INPUTS + j is node j. Every value is
  * held in its dtype's compute type. A node converts its operands to its own dtype's.
  * The fields are bytes, and unused ones are zero, so that equal expressions compare equal. */

@@ -21,6 +21,10 @@
 #define RESIDENT_KERNEL KERNEL
 #endif
 
+/* For an expression's INPUTS: nothing, and a kernel's parameter. */
+#define SKIP(i, slot, tag)
+#define PARAMETER(i, slot, tag) , BUFFER(slot, const tag, input##i)
+
 /* The offsets of the first `operands` operands at the loop's place `item`. */
 INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PRIVATE i64 *at) {
   i32 moves[WK_LOOP_OPERANDS];

@@ -1,16 +1,11 @@
 /* An expression at WIDTH places of a loop's innermost run. They are adjacent and move in one access
- * or, under SPREAD, lie `args.steps` apart. The host supplies
- *   INPUTS(PACKED, SINGLE, CONSTANT, POSITION)  each input as kind(number, buffer slot, tag)
- *   EVALUATE                                    statements that make `result` from v0, v1, ...
- * A SINGLE input has one value for the whole pack. */
+ * or, under SPREAD, lie `args.steps` apart. A SINGLE input has one value for the whole pack. */
 
 #define EACH_LANE                                                                                  \
   UNROLL                                                                                           \
   for (int lane = 0; lane < WIDTH; lane++)
 #define PLACE(operand) (at[operand] + lane * args.steps[operand])
 
-#define SKIP(i, slot, tag)
-#define PARAMETER(i, slot, tag) , BUFFER(slot, const tag, input##i)
 #define PACK_TYPE(i, slot, tag) DEFINE_PACK(pack##i, tag);
 #if SPREAD
 #define FETCH_PACKED(i, slot, tag)                                                                 \
@@ -40,7 +35,7 @@ KERNEL void map_kernel(ARGS(wk_map_args),
   out_pack results;
   EACH_LANE {
     INPUTS(PICK_PACKED, SKIP, SKIP, PICK_POSITION)
-    EVALUATE
+    EVALUATE(T)
     results.at[lane] = STORE(S, result);
   }
 #if SPREAD
