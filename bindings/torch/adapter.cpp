@@ -68,8 +68,7 @@ public:
       value.boolean = given.toBool();
       break;
     case WK_KIND_DIMS:
-      value.dims = dims_of(dims_.at(dims_used_++) =
-                               given.isInt() ? at::DimVector{given.toInt()} : given.toDimVector());
+      value.dims = dims_of(dims_.at(dims_used_++) = integers_of(given));
       break;
     case WK_KIND_DTYPE:
       value.dtype = dtype_of(given.toScalarType());
@@ -88,10 +87,24 @@ public:
     case WK_KIND_GENERATOR:
       value.generator = given.toGenerator().defined() ? generator_of(given.toGenerator()) : nullptr;
       break;
+    case WK_KIND_SCALARS:
+      for (const c10::IValue &entry : given.toListRef())
+        scalars_.push_back(scalar_of(entry.toScalar()));
+      value.scalars = {scalars_.data(), static_cast<int>(scalars_.size())};
+      break;
     }
   }
 
 private:
+  static at::DimVector integers_of(const c10::IValue &given) {
+    if (given.isInt()) return {given.toInt()};
+    if (!given.isBoolList()) return given.toDimVector();
+    at::DimVector flags;
+    for (const c10::IValue &flag : given.toListRef())
+      flags.push_back(flag.toBool());
+    return flags;
+  }
+
   bool is_ours(const at::Tensor &x) {
     const bool elsewhere = x.device().type() != kDevice;
     TORCH_CHECK(
@@ -126,6 +139,7 @@ private:
   bool crosses_devices_;
   std::array<at::DimVector, 6> dims_;
   std::array<c10::SmallVector<wk_tensor *, 8>, 4> lists_;
+  std::vector<wk_scalar> scalars_; // no row has two such lists
   size_t dims_used_ = 0;
   size_t lists_used_ = 0;
 };
@@ -344,6 +358,7 @@ bool serves_sparse(const wk_op *op, const c10::OperatorHandle & /*handle*/) {
 
 template <class Kernel> void register_rows(torch::Library &library, decltype(serves_dense) serves) {
   for (int i = 0; const wk_op *op = wk_op_at(i); i++) {
+    if (wk_op_is_derived(op)) continue;
     const auto handle = find_in_aten(wk_op_name(op));
     if (!handle || !serves(op, *handle)) continue;
     auto kernel = std::make_unique<Kernel>(op, handle->schema());

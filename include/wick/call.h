@@ -13,20 +13,22 @@ typedef enum wk_kind {
   WK_KIND_TENSOR,  /* where an overload has a Scalar instead, pass wk_tensor_number() */
   WK_KIND_TENSORS, /* Tensor[] */
   WK_KIND_INDICES, /* Tensor?[]: `tensors`, in which NULL stands for a whole dimension */
-  WK_KIND_SCALAR,  /* Scalar, and also int? and float? */
+  WK_KIND_SCALAR,  /* Scalar, and also int?, float? and bool? */
   WK_KIND_INT,
   WK_KIND_FLOAT,
   WK_KIND_BOOL,
-  WK_KIND_DIMS, /* int[], and also a dimension that other overloads give as a list */
+  WK_KIND_DIMS, /* int[] and bool[], and also a dimension that other overloads give as a list */
   WK_KIND_DTYPE,
   WK_KIND_DEVICE,
   WK_KIND_FORMAT,
   WK_KIND_STRING,
   WK_KIND_GENERATOR,
+  WK_KIND_SCALARS, /* float[] */
 } wk_kind;
 
 typedef union wk_value {
   wk_scalar scalar;
+  wk_scalars scalars;
   wk_tensor *tensor;
   wk_tensors tensors;
   int64_t integer;
@@ -59,6 +61,11 @@ WK_API wk_form wk_op_form(const wk_op *op);
 WK_API bool wk_op_takes_sparse(const wk_op *op);
 WK_API int wk_op_result_count(const wk_op *op);
 WK_API int wk_op_argument_count(const wk_op *op);
+
+/* Whether PyTorch computes it from other ops, so that a front door that has PyTorch may leave it
+ * out. Such an op may also lack the last of PyTorch's results, which only its own backward reads.
+ */
+WK_API bool wk_op_is_derived(const wk_op *op);
 
 /* `index` must be below the argument count. A default comes as the row spells it, NULL if the
  * argument has none, and is stored in `value` unless that is NULL. */

@@ -45,3 +45,16 @@ wk_tensor *wk_spread_indices(wk_scope *s, wk_tensor *index, int dim, wk_dims siz
   strides[dim] = wk_stride(index, 0);
   return wk_restride(s, index, index->offset, sizes, strides);
 }
+
+void wk_take_places(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_tensors places) {
+  wk_tensor *table = wk_restride(s, x, x->offset, wk_sizes(out), x->strides);
+  if (!wk_ok(s) || wk_numel(out) == 0) return;
+  wk_indexing indexing = {places.count, .fault = WK_ERROR_INDEX};
+  for (int i = 0; i < places.count; i++) {
+    int d = x->rank - places.count + i;
+    indexing.indices[i] = wk_spread_indices(s, places.values[i], d, wk_sizes(out));
+    indexing.axes[i] = (wk_axis){x->sizes[d], x->strides[d]};
+    table->strides[d] = 0;
+  }
+  wk_prim_index(s, WK_GATHER, out, table, &indexing);
+}

@@ -18,3 +18,6 @@ wk_shape wk_picked_shape(wk_scope *s, const wk_tensor *x, int dim, const wk_tens
 
 /* A vector of indices, spread over the other dimensions of `sizes`. */
 wk_tensor *wk_spread_indices(wk_scope *s, wk_tensor *index, int dim, wk_dims sizes);
+
+/* Fills `out` from `x`, whose last dimensions are each read at the places that a vector names. */
+void wk_take_places(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_tensors places);

@@ -1,6 +1,8 @@
 /* Ops that copy elements into another arrangement. */
 #include "ops/ops.h"
 
+#include <stdlib.h>
+
 /* For old programs' sake, cat passes over an empty vector whatever the other shapes are. */
 static bool is_skipped(const wk_tensor *x) {
   return x->rank == 1 && x->sizes[0] == 0;
@@ -56,6 +58,75 @@ WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
     start += x->sizes[d];
   }
   return out;
+}
+
+/* Joins tensors of the same sizes along a new dimension. */
+WK_OP(stack, "~stack", "", (TENSORS, tensors), (INT, dim, 0)) {
+  if (tensors.count == 0) return wk_fail(s, WK_ERROR_VALUE, "expected at least one tensor");
+  wk_tensor **slices = (wk_tensor **)wk_host_alloc(s, (size_t)tensors.count * sizeof *slices);
+  for (int i = 0; i < tensors.count && wk_ok(s); i++) {
+    wk_tensor *x = tensors.values[i];
+    slices[i] = wk_unsqueeze(s, x, dim);
+    if (!wk_same_dims(wk_sizes(x), wk_sizes(tensors.values[0])))
+      wk_fail(s, WK_ERROR_VALUE, "expected equal sizes, but tensor 0 has %s and tensor %d has %s",
+              wk_show(wk_sizes(tensors.values[0])).text, i, wk_show(wk_sizes(x)).text);
+  }
+  wk_tensor *out = wk_cat(s, (wk_tensors){slices, tensors.count}, dim);
+  free((void *)slices);
+  return out;
+}
+
+/* The whole tensor repeats[d] times along each dimension. Further counts add leading ones. */
+WK_OP(repeat, "~repeat", "", (TENSOR, self), (DIMS, repeats)) {
+  if (repeats.count < self->rank)
+    return wk_fail(s, WK_ERROR_VALUE, "expected a count for each of %d dimensions, got %s",
+                   self->rank, wk_show(repeats).text);
+  if (!wk_check_sizes(s, repeats)) return wk_poison;
+  wk_shape shape = {.rank = repeats.count};
+  wk_shape spread = {0};
+  wk_shape strides = {0};
+  for (int d = 0; d < repeats.count; d++) {
+    const int64_t sizes[] = {repeats.values[d], wk_size(self, d - repeats.count)};
+    if (__builtin_mul_overflow(sizes[0], sizes[1], &shape.sizes[d])) shape.sizes[d] = INT64_MAX;
+    for (int i = 0; i < WK_COUNT(sizes); i++) {
+      if (sizes[i] == 1) continue;
+      wk_shape_push(s, &spread, sizes[i]);
+      wk_shape_push(s, &strides, i * wk_stride(self, d - repeats.count));
+    }
+  }
+  wk_tensor *out = wk_new(s, self->device, self->dtype, wk_shape_dims(&shape));
+  wk_prim_copy(s, wk_view(s, out, wk_shape_dims(&spread)),
+               wk_restride(s, self, self->offset, wk_shape_dims(&spread), strides.sizes));
+  return out;
+}
+
+/* wk_repeat(), where missing leading counts are 1. */
+WK_OP(repeat_tile, "~tile", "", (TENSOR, self), (DIMS, dims)) {
+  wk_shape counts = {0};
+  for (int i = (int)wk_lesser(dims.count - self->rank, 0); i < dims.count; i++)
+    wk_shape_push(s, &counts, i < 0 ? 1 : dims.values[i]);
+  return wk_repeat(s, self, wk_shape_dims(&counts));
+}
+
+/* Each slice along `dim` less the one before, `n` times over. The other two are joined on first. */
+WK_OP(diff, "~diff", "", (TENSOR, self), (INT, n, 1), (INT, dim, -1), (TENSOR, prepend, None),
+      (TENSOR, append, None)) {
+  if (self->rank == 0) return wk_fail(s, WK_ERROR_VALUE, "cannot be applied to a 0-dim tensor");
+  if (n < 0) return wk_fail(s, WK_ERROR_VALUE, "`n` must not be negative, got %" PRId64, n);
+  int d = wk_wrap_dim(s, dim, self->rank);
+  if (n == 0) return wk_result_from(s, self, WK_FORMAT_PRESERVE);
+  if (prepend) self = wk_cat(s, WK_TENSORS(prepend, self), d);
+  if (append) self = wk_cat(s, WK_TENSORS(self, append), d);
+  do {
+    wk_frame frame = wk_frame_open(s);
+    int64_t length = wk_greater(wk_size(self, d) - 1, 0);
+    wk_tensor *later = wk_narrowed(s, self, d, length > 0, length);
+    wk_tensor *earlier = wk_narrowed(s, self, d, 0, length);
+    self = wk_frame_close(s, frame,
+                          self->dtype == WK_BOOL ? wk_logical_xor(s, later, earlier)
+                                                 : wk_sub(s, later, earlier, WK_ONE));
+  } while (--n > 0 && wk_ok(s) && wk_size(self, d) > 0);
+  return self;
 }
 
 /* Keeps the elements for which `keeps`(column - row, diagonal) holds. */

@@ -19,6 +19,7 @@ wk_format wk_suggested_format(const wk_tensor *x) {
 
 static bool is_dense_in(const wk_tensor *x, wk_format format) {
   if (format == WK_FORMAT_CONTIGUOUS) return wk_is_contiguous(x);
+  if (x->rank != (format == WK_FORMAT_CHANNELS_LAST ? 4 : 5)) return false;
   int64_t reach = 1;
   for (int place = 0; place < x->rank; place++) {
     int d = dim_at(x, place);
@@ -33,4 +34,11 @@ wk_tensor *wk_in_format(wk_scope *s, wk_tensor *x, wk_format format) {
   wk_tensor *copy = wk_new_in_format(s, x->device, x->dtype, wk_sizes(x), format);
   wk_prim_copy(s, copy, x);
   return copy;
+}
+
+wk_tensor *wk_new_after(wk_scope *s, wk_tensor *x, wk_dtype dtype, wk_device *device,
+                        wk_format format) {
+  if (!dtype) dtype = x->dtype;
+  if (wk_preserves(format)) return wk_new_like(s, x, device, dtype);
+  return wk_new_in_format(s, device, dtype, wk_sizes(x), format);
 }

@@ -67,6 +67,49 @@ WK_OP(dot, "dot", "", (TENSOR, self), (TENSOR, tensor)) {
   return wk_view(s, wk_mm(s, wk_unsqueeze(s, self, 0), wk_unsqueeze(s, tensor, 1)), WK_NO_DIMS);
 }
 
+/* The first dimensions of `x`, as a tensor that stands only for its sizes. */
+static wk_tensor *batches_of(wk_scope *s, wk_tensor *x) {
+  return wk_only_dims(s, x, (1U << (x->rank - 2)) - 1);
+}
+
+/* The matrices of `x`, broadcast to `batches` and then in one row. */
+static wk_tensor *in_one_batch(wk_scope *s, wk_tensor *x, wk_shape batches) {
+  wk_shape_push(s, &batches, wk_size(x, -2));
+  wk_shape_push(s, &batches, wk_size(x, -1));
+  return wk_flatten(s, wk_expand(s, x, wk_shape_dims(&batches), false), 0, -3);
+}
+
+/* Products of matrices, whose batches broadcast. A vector is a row on the left and a column on the
+ * right, and adds no dimension to the result. */
+WK_OP(matmul, "~matmul ~linalg_matmul", "", (TENSOR, self), (TENSOR, other)) {
+  if (self->rank == 0 || other->rank == 0)
+    return wk_fail(s, WK_ERROR_VALUE, "both factors need a dimension, got sizes %s and %s",
+                   wk_show(wk_sizes(self)).text, wk_show(wk_sizes(other)).text);
+  wk_tensor *a = self->rank == 1 ? wk_unsqueeze(s, self, 0) : self;
+  wk_tensor *b = other->rank == 1 ? wk_unsqueeze(s, other, 1) : other;
+  if (!wk_ok(s)) return wk_poison;
+  wk_shape shape = wk_broadcast(s, WK_TENSORS(batches_of(s, a), batches_of(s, b)));
+  wk_tensor *out = b->rank == 2 ? wk_mm(s, wk_flatten(s, a, 0, -2), b)
+                                : wk_bmm(s, in_one_batch(s, a, shape), in_one_batch(s, b, shape));
+  if (self->rank > 1) wk_shape_push(s, &shape, wk_size(a, -2));
+  if (other->rank > 1) wk_shape_push(s, &shape, wk_size(b, -1));
+  return wk_view(s, out, wk_shape_dims(&shape));
+}
+
+/* [m, k] @ [k] */
+WK_OP(mv, "~mv", "", (TENSOR, self), (TENSOR, vec)) {
+  wk_check_rank(s, self, "self", 2);
+  wk_check_rank(s, vec, "vec", 1);
+  return wk_matmul(s, self, vec);
+}
+
+/* The product of each element of one vector with each of another. */
+WK_OP(outer, "~outer ~ger", "", (TENSOR, self), (TENSOR, vec2)) {
+  wk_check_rank(s, self, "self", 1);
+  wk_check_rank(s, vec2, "vec2", 1);
+  return wk_mul(s, wk_unsqueeze(s, self, 1), vec2);
+}
+
 /* input @ weight^T + bias, for an input of [..., k] and a weight of [n, k] or [k]. */
 WK_OP(linear, "linear", "", (TENSOR, input), (TENSOR, weight), (TENSOR, bias, None)) {
   if (input->rank == 0 || weight->rank == 0 || weight->rank > 2)

@@ -21,6 +21,13 @@ wk_shape wk_broadcast(wk_scope *s, wk_tensors inputs);
 int wk_wrap_dim(wk_scope *s, int64_t dim, int rank);
 unsigned wk_wrap_dims(wk_scope *s, wk_dims dims, int rank);
 
+/* `sizes` for `numel` elements, with the one -1, if any, worked out. */
+wk_shape wk_infer_shape(wk_scope *s, wk_dims sizes, int64_t numel);
+
+/* Entry `i` of a list that has one or `count`, from `least` to 2^31 - 1. Gives `least` after a
+ * failure. */
+int64_t wk_entry(wk_scope *s, wk_dims list, const char *name, int i, int count, int64_t least);
+
 /* Checks. Each returns wk_ok(s). */
 bool wk_check_rank(wk_scope *s, const wk_tensor *x, const char *name, int rank);
 bool wk_check_dtype(wk_scope *s, const wk_tensor *x, const char *name, wk_dtype dtype);

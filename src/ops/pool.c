@@ -81,26 +81,12 @@ static bool check_input(wk_scope *s, const wk_tensor *x, int count, int first_fi
   return wk_ok(s);
 }
 
-/* Entry `i` of a list that has one or `count`. Gives `least` after a failure. */
-static int64_t entry(wk_scope *s, wk_dims list, const char *name, int i, int count, int64_t least) {
-  if (list.count != 1 && list.count != count) {
-    wk_fail(s, WK_ERROR_VALUE, "`%s` must have one entry, or one for each of %d dimensions, got %s",
-            name, count, wk_show(list).text);
-    return least;
-  }
-  int64_t value = list.values[list.count == 1 ? 0 : i];
-  if (value < least || value > INT32_MAX)
-    wk_fail(s, WK_ERROR_VALUE, "the entries of `%s` must be from %" PRId64 " to %d, got %s", name,
-            least, INT32_MAX, wk_show(list).text);
-  return wk_ok(s) ? value : least;
-}
-
 static wk_pool_axis sliding_axis(wk_scope *s, int64_t size, windows w, int i) {
   wk_pool_axis axis = {.in = size};
-  axis.taps = entry(s, w.kernel_size, "kernel_size", i, w.count, 1);
-  axis.stride = w.stride.count ? entry(s, w.stride, "stride", i, w.count, 1) : axis.taps;
-  axis.padding = entry(s, w.padding, "padding", i, w.count, 0);
-  axis.dilation = entry(s, w.dilation, "dilation", i, w.count, 1);
+  axis.taps = wk_entry(s, w.kernel_size, "kernel_size", i, w.count, 1);
+  axis.stride = w.stride.count ? wk_entry(s, w.stride, "stride", i, w.count, 1) : axis.taps;
+  axis.padding = wk_entry(s, w.padding, "padding", i, w.count, 0);
+  axis.dilation = wk_entry(s, w.dilation, "dilation", i, w.count, 1);
   if (axis.padding > axis.taps / 2)
     wk_fail(s, WK_ERROR_VALUE, "`padding` %s must be at most half of `kernel_size` %s",
             wk_show(w.padding).text, wk_show(w.kernel_size).text);
@@ -139,7 +125,7 @@ static wk_tensor *average_pool(wk_scope *s, wk_tensor *x, windows w, bool counts
   if (divisor.dtype && args.divisor == 0)
     return wk_fail(s, WK_ERROR_VALUE, "`divisor_override` must not be 0");
   for (int i = 0; w.count == 3 && i < w.count; i++) /* ATen asks this only of volumes */
-    if (wk_size(x, i - w.count) < entry(s, w.kernel_size, "kernel_size", i, w.count, 1))
+    if (wk_size(x, i - w.count) < wk_entry(s, w.kernel_size, "kernel_size", i, w.count, 1))
       wk_fail(s, WK_ERROR_VALUE, "the input's sizes %s are smaller than `kernel_size` %s",
               wk_show(wk_sizes(x)).text, wk_show(w.kernel_size).text);
   return slide(s, x, w, args).first;

@@ -68,6 +68,9 @@ static void check_argument(wk_scope *s, const wk_argument *argument, const wk_va
   case WK_KIND_DIMS:
     check_list(s, value->dims.values, value->dims.count, argument->name);
     break;
+  case WK_KIND_SCALARS:
+    check_list(s, value->scalars.values, value->scalars.count, argument->name);
+    break;
   case WK_KIND_SCALAR:
     absent = !wk_is_dtype(value->scalar.dtype);
     break;
@@ -178,7 +181,7 @@ static void run(wk_scope *s, const wk_row *row, const wk_value *given, wk_tensor
     check_argument(s, &row->arguments[i], &values[i], &seen);
   for (int i = 0; outs && i < row->result_count; i++)
     check_writable(s, outs[i], &seen);
-  if (row->mutates) check_writable(s, values[0].tensor, &seen);
+  if (row->effect == WK_MUTATES) check_writable(s, values[0].tensor, &seen);
   complete(s, row, values, seen.device, outs ? outs[0] : NULL);
   if (!wk_ok(s)) return;
 

@@ -11,10 +11,15 @@
  * The comment above a row goes into <wick/ops.h>, which the build makes from the rows, as it does
  * the list of them.
  *
+ * A ~ marks an overload that PyTorch itself derives from others, so that only graphs name it.
+ * synonyms.def has more of those.
+ *
  *   WK_OP       one result; defines wk_<name> and wk_<name>_out
  *   WK_OP2      a wk_pair of results, and WK_OP3 a wk_triple; without out= forms, any but the
  *               first may be NULL
- *   WK_VIEW     gives a view of its first argument, and has no out= forms
+ *   WK_VIEW     may give its first argument or a view of it, as no other row does unasked. It has
+ *               no out= forms. An overload that ends in _copy gives a contiguous copy of the view,
+ *               and one that ends in an underscore gives the view, since handles never change
  *   WK_MUTATOR  changes its first argument and returns that, and has none either
  *
  * A body runs only in a scope that has not failed, inside a frame of its own, with its tensors on
@@ -45,12 +50,15 @@ typedef struct wk_argument {
   const char *fallback; /* the default as ATen spells it, or "" */
 } wk_argument;
 
+/* What a row may do with its first argument. */
+typedef enum wk_effect { WK_READS, WK_ALIASES, WK_MUTATES } wk_effect;
+
 typedef struct wk_row {
   const char *function;
   const char *overloads, *outs;
   void (*body)(wk_scope *s, const wk_value *values, wk_tensor **results);
   int result_count;
-  bool mutates;
+  wk_effect effect;
   int argument_count;
   wk_argument arguments[WK_MAX_ARGUMENTS];
 } wk_row;
@@ -59,6 +67,9 @@ typedef struct wk_row {
  * unless the caller says that it can resize. */
 void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tensor *const *outs,
                  bool can_resize, wk_tensor **results);
+
+/* Whether the op's result may share the memory of its first argument. */
+bool wk_op_may_alias(const wk_op *op);
 
 /* A row's second body, or NULL. */
 typedef wk_tensor *wk_sparse_body(wk_scope *s, const wk_row *row, const wk_value *values);
@@ -72,6 +83,7 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
 #define WK_AS_TENSORS(pick) pick(wk_tensors, tensors, TENSORS, MEMORY)
 #define WK_AS_INDICES(pick) pick(wk_tensors, tensors, INDICES, NOTHING)
 #define WK_AS_SCALAR(pick) pick(wk_scalar, scalar, SCALAR, NOTHING)
+#define WK_AS_SCALARS(pick) pick(wk_scalars, scalars, SCALARS, NOTHING)
 #define WK_AS_INT(pick) pick(int64_t, integer, INT, NOTHING)
 #define WK_AS_FLOAT(pick) pick(double, real, FLOAT, NOTHING)
 #define WK_AS_BOOL(pick) pick(bool, boolean, BOOL, NOTHING)
@@ -132,9 +144,9 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
   }
 
 #define WK_BODY(type, name, ...)                                                                   \
-  static type name##_body(wk_scope *s, WK_EACH(WK_MAY_IGNORE, __VA_ARGS__))
+  static type name##_body(__attribute__((unused)) wk_scope *s, WK_EACH(WK_MAY_IGNORE, __VA_ARGS__))
 
-#define WK_ROW(type, count, mutates, name, overloads, outs, ...)                                   \
+#define WK_ROW(type, count, effect, name, overloads, outs, ...)                                    \
   WK_BODY(type, name, __VA_ARGS__);                                                                \
   static void name##_unboxed(wk_scope *s, const wk_value *values, wk_tensor **results) {           \
     WK_RESULTS(type) made = {name##_body(s, WK_EACH(WK_UNBOX, __VA_ARGS__))};                      \
@@ -146,7 +158,7 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
                                 outs,                                                              \
                                 name##_unboxed,                                                    \
                                 count,                                                             \
-                                mutates,                                                           \
+                                effect,                                                            \
                                 WK_COUNT(((wk_argument[]){WK_EACH(WK_DESCRIBE, __VA_ARGS__)})),    \
                                 {WK_EACH(WK_DESCRIBE, __VA_ARGS__)}};                              \
   type wk_##name(wk_scope *s, WK_EACH(WK_PARAMETER, __VA_ARGS__)) {                                \
@@ -156,7 +168,7 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
   }
 
 #define WK_OP(name, overloads, outs, ...)                                                          \
-  WK_ROW(wk_tensor *, 1, false, name, overloads, outs, __VA_ARGS__)                                \
+  WK_ROW(wk_tensor *, 1, WK_READS, name, overloads, outs, __VA_ARGS__)                             \
   wk_tensor *wk_##name##_out(wk_scope *s, wk_tensor *out, WK_EACH(WK_PARAMETER, __VA_ARGS__)) {    \
     wk_tensor *result = NULL;                                                                      \
     wk_row_call(s, &wk_row_##name, WK_BOXED(__VA_ARGS__), &out, false, &result);                   \
@@ -165,18 +177,19 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
   WK_BODY(wk_tensor *, name, __VA_ARGS__)
 
 #define WK_OP2(name, overloads, outs, ...)                                                         \
-  WK_ROW(wk_pair, 2, false, name, overloads, outs, __VA_ARGS__) WK_BODY(wk_pair, name, __VA_ARGS__)
+  WK_ROW(wk_pair, 2, WK_READS, name, overloads, outs, __VA_ARGS__)                                 \
+  WK_BODY(wk_pair, name, __VA_ARGS__)
 
 #define WK_OP3(name, overloads, outs, ...)                                                         \
-  WK_ROW(wk_triple, 3, false, name, overloads, outs, __VA_ARGS__)                                  \
+  WK_ROW(wk_triple, 3, WK_READS, name, overloads, outs, __VA_ARGS__)                               \
   WK_BODY(wk_triple, name, __VA_ARGS__)
 
 #define WK_VIEW(name, overloads, ...)                                                              \
-  WK_ROW(wk_tensor *, 1, false, name, overloads, "", __VA_ARGS__)                                  \
+  WK_ROW(wk_tensor *, 1, WK_ALIASES, name, overloads, "", __VA_ARGS__)                             \
   WK_BODY(wk_tensor *, name, __VA_ARGS__)
 
 #define WK_MUTATOR(name, overloads, ...)                                                           \
-  WK_ROW(wk_tensor *, 1, true, name, overloads, "", __VA_ARGS__)                                   \
+  WK_ROW(wk_tensor *, 1, WK_MUTATES, name, overloads, "", __VA_ARGS__)                             \
   WK_BODY(wk_tensor *, name, __VA_ARGS__)
 
 #define WK_SPARSE(name, ...)                                                                       \

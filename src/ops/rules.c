@@ -71,6 +71,19 @@ unsigned wk_wrap_dims(wk_scope *s, wk_dims dims, int rank) {
   return dims.count ? bits : (1U << rank) - 1;
 }
 
+int64_t wk_entry(wk_scope *s, wk_dims list, const char *name, int i, int count, int64_t least) {
+  if (list.count != 1 && list.count != count) {
+    wk_fail(s, WK_ERROR_VALUE, "`%s` must have one entry, or one for each of %d dimensions, got %s",
+            name, count, wk_show(list).text);
+    return least;
+  }
+  int64_t value = list.values[list.count == 1 ? 0 : i];
+  if (value < least || value > INT32_MAX)
+    wk_fail(s, WK_ERROR_VALUE, "the entries of `%s` must be from %" PRId64 " to %d, got %s", name,
+            least, INT32_MAX, wk_show(list).text);
+  return wk_ok(s) ? value : least;
+}
+
 bool wk_check_rank(wk_scope *s, const wk_tensor *x, const char *name, int rank) {
   if (x->rank != rank)
     wk_fail(s, WK_ERROR_VALUE, "`%s` must have %d dimensions, got sizes %s", name, rank,

@@ -26,3 +26,14 @@ WK_OP(log_softmax, "_log_softmax", "_log_softmax.out", (TENSOR, self), (INT, dim
 WK_OP(safe_softmax, "_safe_softmax", "", (TENSOR, self), (INT, dim), (DTYPE, dtype, None)) {
   return softmax_as(s, self, dim, dtype ? dtype : self->dtype, WK_SOFTMAX_SAFE);
 }
+
+/* wk_softmax() of `self` converted to `dtype`. */
+WK_OP(softmax_int, "~softmax.int ~special_softmax", "", (TENSOR, self), (INT, dim),
+      (DTYPE, dtype, None)) {
+  return softmax_as(s, self, dim, dtype ? dtype : self->dtype, WK_SOFTMAX_PLAIN);
+}
+
+WK_OP(log_softmax_int, "~log_softmax.int ~special_log_softmax", "", (TENSOR, self), (INT, dim),
+      (DTYPE, dtype, None)) {
+  return softmax_as(s, self, dim, dtype ? dtype : self->dtype, WK_SOFTMAX_LOG);
+}

@@ -9,9 +9,10 @@
 #include <string.h>
 
 struct wk_op {
-  char name[64];
+  char name[72];
   const wk_row *row;
   wk_form form;
+  bool is_derived, copies_view;
 };
 
 #define DECLARE(name) extern const wk_row wk_row_##name;
@@ -27,17 +28,40 @@ static const struct {
   wk_sparse_body *body;
 } sparse_bodies[] = {WK_ALL_SPARSE_BODIES(PAIR_SPARSE)};
 
+static const struct {
+  const wk_row *row;
+  const char *names;
+} synonyms[] = {
+#define WK_SYNONYMS(name, names) {&wk_row_##name, names},
+#include "ops/synonyms.def"
+};
+
 static wk_op ops[8 * WK_COUNT(rows)];
 static int op_count;
 
-static void add_overloads(const wk_row *row, const char *names, wk_form form) {
+static bool stem_ends_in(const char *name, const char *end) {
+  size_t stem = strcspn(name, ".");
+  return stem >= strlen(end) && strncmp(name + stem - strlen(end), end, strlen(end)) == 0;
+}
+
+/* Python's operators all end in underscores, and those that work in place start as __iand__ does.
+ */
+static bool is_in_place(const char *name) {
+  return stem_ends_in(name, "__") ? name[2] == 'i' : stem_ends_in(name, "_");
+}
+
+static void add_overloads(const wk_row *row, const char *names, wk_form form, bool are_derived) {
   while (*names) {
+    bool is_marked = *names == '~';
+    names += is_marked;
     size_t length = strcspn(names, " ");
     assert(op_count < WK_COUNT(ops) && length < sizeof ops[0].name);
     wk_op *op = &ops[op_count++];
     memcpy(op->name, names, length);
     op->row = row;
-    op->form = op->name[strcspn(op->name, ".") - 1] == '_' ? WK_FORM_IN_PLACE : form;
+    op->form = is_in_place(op->name) ? WK_FORM_IN_PLACE : form;
+    op->is_derived = are_derived || is_marked;
+    op->copies_view = row->effect == WK_ALIASES && stem_ends_in(op->name, "_copy");
     names += length + strspn(names + length, " ");
   }
 }
@@ -48,9 +72,11 @@ static int by_name(const void *a, const void *b) {
 
 static void build(void) {
   for (int i = 0; i < WK_COUNT(rows); i++) {
-    add_overloads(rows[i], rows[i]->overloads, WK_FORM_FUNCTIONAL);
-    add_overloads(rows[i], rows[i]->outs, WK_FORM_OUT);
+    add_overloads(rows[i], rows[i]->overloads, WK_FORM_FUNCTIONAL, false);
+    add_overloads(rows[i], rows[i]->outs, WK_FORM_OUT, false);
   }
+  for (int i = 0; i < WK_COUNT(synonyms); i++)
+    add_overloads(synonyms[i].row, synonyms[i].names, WK_FORM_FUNCTIONAL, true);
   qsort(ops, (size_t)op_count, sizeof ops[0], by_name);
 }
 
@@ -75,6 +101,14 @@ const char *wk_op_function(const wk_op *op) {
 
 wk_form wk_op_form(const wk_op *op) {
   return op->form;
+}
+
+bool wk_op_is_derived(const wk_op *op) {
+  return op->is_derived;
+}
+
+bool wk_op_may_alias(const wk_op *op) {
+  return op->form == WK_FORM_IN_PLACE || (op->row->effect != WK_READS && !op->copies_view);
 }
 
 static bool is_unary(const wk_row *row) {
@@ -118,7 +152,8 @@ static wk_value parse_default(wk_kind kind, const char *text) {
   wk_value value = {.scalar = {0}};
   if (strcmp(text, "None") == 0) return value;
   int64_t whole = strtoll(text, NULL, 10);
-  if (kind == WK_KIND_SCALAR) value.scalar = wk_scalar_int(whole);
+  if (kind == WK_KIND_SCALAR)
+    value.scalar = strchr(text, '.') ? wk_scalar_float(strtod(text, NULL)) : wk_scalar_int(whole);
   static const int64_t entries[] = {0, 1};
   if (kind == WK_KIND_DIMS && *text != '[') value.dims = (wk_dims){&entries[whole != 0], 1};
   if (kind == WK_KIND_INT) value.integer = whole;
@@ -143,6 +178,8 @@ void wk_op_call(wk_scope *s, const wk_op *op, const wk_value *arguments, wk_tens
   }
   if ((op->form == WK_FORM_OUT) != (outs != NULL))
     wk_fail(s, WK_ERROR_VALUE, "%s %s output tensors", op->name, outs ? "takes no" : "needs");
-  if (op->form == WK_FORM_IN_PLACE && !op->row->mutates) outs = &arguments[0].tensor;
+  if (op->form == WK_FORM_IN_PLACE && op->row->effect == WK_READS) outs = &arguments[0].tensor;
   wk_row_call(s, op->row, arguments, outs, op->form == WK_FORM_OUT, results);
+  if (op->copies_view)
+    results[0] = wk_to_copy(s, results[0], WK_DTYPE_NONE, NULL, false, WK_FORMAT_CONTIGUOUS);
 }

@@ -1,8 +1,7 @@
 /* Views. They compute nothing, and their results share the memory of `self`. */
 #include "ops/ops.h"
 
-/* Sizes with the one -1, if any, worked out. */
-static wk_shape infer_shape(wk_scope *s, wk_dims sizes, int64_t numel) {
+wk_shape wk_infer_shape(wk_scope *s, wk_dims sizes, int64_t numel) {
   wk_shape shape = {0};
   int free_dim = -1;
   for (int d = 0; d < sizes.count && wk_ok(s); d++) {
@@ -20,7 +19,7 @@ static wk_shape infer_shape(wk_scope *s, wk_dims sizes, int64_t numel) {
 }
 
 static wk_tensor *reshaped(wk_scope *s, wk_tensor *x, wk_dims sizes, bool may_copy) {
-  wk_shape shape = infer_shape(s, sizes, wk_numel(x));
+  wk_shape shape = wk_infer_shape(s, sizes, wk_numel(x));
   if (!wk_ok(s)) return wk_poison;
   int64_t strides[WK_MAX_RANK];
   if (!wk_view_strides(x, wk_shape_dims(&shape), strides)) {

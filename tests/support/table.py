@@ -10,7 +10,7 @@ from torch_wick._glue import LIBRARY
 library = ctypes.CDLL(str(LIBRARY))
 
 KINDS = ["TENSOR", "TENSORS", "INDICES", "SCALAR", "INT", "FLOAT", "BOOL", "DIMS", "DTYPE"]
-KINDS += ["DEVICE", "FORMAT", "STRING", "GENERATOR"]
+KINDS += ["DEVICE", "FORMAT", "STRING", "GENERATOR", "SCALARS"]
 FORMS = ["functional", "in place", "out"]
 
 

@@ -1,0 +1,57 @@
+/* Dropout: in training, each element is zeroed with probability `p`, and the rest are scaled to
+ * keep the mean. */
+#include "ops/expression.h"
+
+static bool check_chance(wk_scope *s, double p) {
+  if (!(p >= 0 && p <= 1)) wk_fail(s, WK_ERROR_VALUE, "`p` must be from 0 to 1, got %g", p);
+  return wk_ok(s);
+}
+
+/* grad_output * mask * scale */
+WK_OP(native_dropout_backward, "native_dropout_backward", "", (TENSOR, grad_output), (TENSOR, mask),
+      (FLOAT, scale)) {
+  wk_writer e = {s, wk_float_dtype(s, wk_result_type(s, WK_TENSORS(grad_output, mask)))};
+  int kept = wk_input(&e, grad_output);
+  kept = wk_join(&e, kept, WK_F_mul, wk_input(&e, mask));
+  return wk_result(&e, wk_with(&e, kept, WK_F_mul, scale));
+}
+
+/* Draws which elements of `x` stay, into a mask that broadcasts to it. */
+static wk_tensor *drop(wk_scope *s, wk_tensor *x, wk_tensor *mask, double p) {
+  if (wk_is_integral(x->dtype)) return wk_fail_dtype(s, x->dtype);
+  wk_bernoulli_(s, mask, 1 - p, NULL);
+  return wk_native_dropout_backward(s, x, mask, p == 1 ? 0 : 1 / (1 - p));
+}
+
+/* Also gives which elements stayed. If `train` is None it is true. */
+WK_OP2(native_dropout, "native_dropout", "", (TENSOR, input), (FLOAT, p), (SCALAR, train, None)) {
+  wk_tensor *mask = wk_new_like(s, input, input->device, WK_BOOL);
+  if (wk_numel(input) == 0 || (train.dtype && wk_scalar_equals(train, 0)))
+    return (wk_pair){wk_result_from(s, input, WK_FORMAT_PRESERVE), wk_fill_(s, mask, wk_int(s, 1))};
+  return check_chance(s, p) ? (wk_pair){drop(s, input, mask, p), mask} : WK_FAILED2;
+}
+
+static bool drops_any(wk_scope *s, const wk_tensor *x, double p, bool train) {
+  return check_chance(s, p) && train && p > 0 && wk_numel(x) > 0;
+}
+
+/* Outside training this is `input` itself. */
+WK_VIEW(dropout, "~dropout", (TENSOR, input), (FLOAT, p), (BOOL, train)) {
+  return drops_any(s, input, p, train) ? wk_native_dropout(s, input, p, WK_NO_SCALAR).first : input;
+}
+
+WK_MUTATOR(dropout_, "~dropout_", (TENSOR, self), (FLOAT, p), (BOOL, train)) {
+  return wk_copy_(s, self, wk_dropout(s, self, p, train), false);
+}
+
+/* wk_dropout() of whole channels of [batch, channels, ...]. */
+WK_VIEW(feature_dropout, "~feature_dropout", (TENSOR, input), (FLOAT, p), (BOOL, train)) {
+  if (!drops_any(s, input, p, train)) return input;
+  if (input->rank < 2)
+    return wk_fail(s, WK_ERROR_VALUE, "expected a batch and channels, got sizes %s",
+                   wk_show(wk_sizes(input)).text);
+  wk_shape shape = wk_shape_of(input);
+  for (int d = 2; d < shape.rank; d++)
+    shape.sizes[d] = 1;
+  return drop(s, input, wk_new(s, input->device, WK_BOOL, wk_shape_dims(&shape)), p);
+}
