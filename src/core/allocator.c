@@ -105,9 +105,7 @@ wk_buffer *wk_buffer_wrap(wk_scope *s, wk_device *device, void *memory, size_t s
   return buffer;
 }
 
-wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_bytes) {
-  if (!device) wk_fail(s, WK_ERROR_VALUE, "expected a device, got NULL");
-  if (!device || !wk_ok(s)) return NULL;
+static wk_buffer *allocate(wk_scope *s, wk_device *device, size_t size_bytes) {
   if (size_bytes == 0) return wk_buffer_wrap(s, device, NULL, 0);
 
   wk_allocator *allocator = &device->allocator;
@@ -131,6 +129,31 @@ wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_bytes) {
   }
   pthread_mutex_unlock(&allocator->lock);
   return buffer;
+}
+
+static wk_buffer *lend(wk_scope *s, wk_shelf *shelf, wk_device *device, size_t size_bytes) {
+  for (int i = 0; i < shelf->count; i++) {
+    wk_buffer *buffer = shelf->buffers[i];
+    if (buffer->references == 1 && buffer->size_bytes >= size_bytes)
+      return wk_buffer_retain(buffer);
+  }
+  shelf->buffers = wk_host_grow(s, (void *)shelf->buffers, shelf->count, sizeof(wk_buffer *));
+  wk_buffer *buffer = wk_ok(s) ? allocate(s, device, size_bytes) : NULL;
+  if (buffer) shelf->buffers[shelf->count++] = wk_buffer_retain(buffer);
+  return buffer;
+}
+
+void wk_shelf_clear(wk_shelf *shelf) {
+  while (shelf->count)
+    wk_buffer_release(shelf->buffers[--shelf->count]);
+  free((void *)shelf->buffers);
+  shelf->buffers = NULL;
+}
+
+wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_bytes) {
+  if (!device) wk_fail(s, WK_ERROR_VALUE, "expected a device, got NULL");
+  if (!device || !wk_ok(s)) return NULL;
+  return s->shelf ? lend(s, s->shelf, device, size_bytes) : allocate(s, device, size_bytes);
 }
 
 wk_buffer *wk_buffer_retain(wk_buffer *buffer) {

@@ -37,3 +37,12 @@ void wk_allocator_init(wk_allocator *allocator, size_t total_bytes, size_t max_b
 
 /* A buffer over memory that belongs to someone else. */
 wk_buffer *wk_buffer_wrap(wk_scope *s, wk_device *device, void *memory, size_t size_bytes);
+
+/* Work space that recorded launches point at, and that must therefore stay. While a scope has a
+ * shelf, the buffers that it asks for are kept there, and lent again once they are released. */
+typedef struct wk_shelf {
+  wk_buffer **buffers; /* of one device */
+  int count;
+} wk_shelf;
+
+void wk_shelf_clear(wk_shelf *shelf);

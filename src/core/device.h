@@ -5,6 +5,7 @@
 #include "core/generator.h"
 
 typedef struct wk_command wk_command;
+typedef struct wk_batch wk_batch;
 typedef struct wk_mark wk_mark; /* an event, as its backend or driver likes to keep it */
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`. */
@@ -28,6 +29,10 @@ typedef struct wk_backend {
   bool (*reach)(wk_scope *s, wk_device *device, wk_mark *mark, bool wait);
   double (*seconds)(wk_scope *s, wk_device *device, wk_mark *from, wk_mark *to);
   void (*unmark)(wk_device *device, wk_mark *mark);
+
+  /* Optional: a quicker way with a batch than submitting its commands. */
+  void (*replay)(wk_scope *s, wk_device *device, wk_batch *batch);
+  void (*forget)(wk_device *device, wk_batch *batch);
 } wk_backend;
 
 struct wk_device {

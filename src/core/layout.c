@@ -121,6 +121,10 @@ static byte_range reach(const wk_tensor *x) {
   return (byte_range){range.begin * wk_width(x->dtype), range.end * wk_width(x->dtype)};
 }
 
+int64_t wk_reach_bytes(const wk_tensor *x) {
+  return wk_numel(x) ? reach(x).end : 0;
+}
+
 static bool same_elements(const wk_tensor *a, const wk_tensor *b) {
   if (a->offset != b->offset || wk_width(a->dtype) != wk_width(b->dtype)) return false;
   for (int d = -1; d >= -wk_greater(a->rank, b->rank); d--) {

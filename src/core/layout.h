@@ -29,6 +29,9 @@ void wk_memory_order(wk_dims sizes, wk_tensors inputs, int *order);
 /* Finds strides that show the elements of `x` in the same order under other sizes, if any do. */
 bool wk_view_strides(const wk_tensor *x, wk_dims sizes, int64_t *strides);
 
+/* The bytes of its buffer up to the end of its last element. */
+int64_t wk_reach_bytes(const wk_tensor *x);
+
 typedef enum wk_overlap {
   WK_OVERLAP_NONE,
   WK_OVERLAP_SAME,    /* the same elements at the same indices */

@@ -160,7 +160,7 @@ void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *c) {
   wk_launch launch = WK_LAUNCH(args, c->out.at.buffer, c->q.at.buffer, c->k.at.buffer,
                                c->v.at.buffer, c->mask.at.buffer, partials.buffer);
   launch.group_bytes = tiling.group_bytes;
-  launch.own_args = own_args;
+  launch.own_args = tiling.prepare ? own_args : NULL;
   wk_variant variant = variant_for(c, &tiling, width);
   wk_gpu_launch(s, gpu, &variant, launch,
                 tiling.persistent ? wk_lesser(args.blocks, wave) : args.blocks);

@@ -165,7 +165,7 @@ void wk_gpu_convolution(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *
     return;
   }
   if (has_library && gpu->driver->convolution(s, gpu->context, command)) {
-    wk_device_took(&gpu->device, gpu->driver->convolution_library);
+    wk_gpu_took_library(gpu, gpu->driver->convolution_library);
     if (command->bias.buffer) add_bias(s, gpu, command);
     return;
   }

@@ -13,9 +13,10 @@ typedef struct wk_text {
 /* The line before a user's text, in the source that a driver compiles. */
 #define WK_USER_TEXT_BEGINS "#line 1 \"source\"\n"
 
-/* Each driver defines these two as it likes. */
+/* Each driver defines these as it likes. */
 typedef struct wk_context wk_context;
 typedef struct wk_compiled wk_compiled;
+typedef struct wk_captured wk_captured;
 
 typedef struct wk_gpu_facts {
   char name[128];
@@ -41,6 +42,7 @@ typedef struct wk_launch {
   int buffer_count;
   int threads;
   int64_t groups;
+  bool may_start_early; /* the kernel itself waits for earlier ones, with AWAIT_EARLIER() */
 
   /* Only for a driver's own kernels. */
   int group_bytes;      /* of group memory, beyond what the source declares */
@@ -69,6 +71,16 @@ typedef struct wk_attention_tiling {
   void (*prepare)(wk_scope *s, wk_context *context, const wk_attention_command *command,
                   const struct wk_attention_tiling *tiling, void *own_args);
 } wk_attention_tiling;
+
+/* Launches and library calls between `begin` and `end` do not run, but become one piece of work.
+ * Either may decline. So may `launch`, if what was captured is out of date. Discarding leaves
+ * queued work valid. */
+typedef struct wk_capturing {
+  bool (*begin)(wk_context *context);
+  wk_captured *(*end)(wk_context *context, bool is_wanted);
+  bool (*launch)(wk_scope *s, wk_context *context, wk_captured *work);
+  void (*discard)(wk_context *context, wk_captured *work);
+} wk_capturing;
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`.
  * The backend makes one call at a time on a context, apart from `alloc` and `release`. */
@@ -111,6 +123,7 @@ typedef struct wk_driver {
   bool (*convolution)(wk_scope *s, wk_context *context, const wk_convolution_command *command);
   wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
   wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
+  const wk_capturing *capturing;
 } wk_driver;
 
 /* The gpu backend on one of a driver's devices, or NULL after a failure. */

@@ -1,5 +1,5 @@
 /* The device: transfers, dispatch, events, and reporting what kernels ran into. */
-#include "gpu/gpu.h"
+#include "gpu/replay.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -49,12 +49,30 @@ static void download(wk_scope *s, wk_buffer *from, size_t offset_bytes, void *da
   pthread_mutex_unlock(&gpu->lock);
 }
 
-static void submit(wk_scope *s, wk_device *device, const wk_command *command) {
-  wk_gpu *gpu = gpu_of(device);
-  pthread_mutex_lock(&gpu->lock);
+void wk_gpu_run(wk_scope *s, wk_gpu *gpu, const wk_command *command) {
 #define RUN(name, type)                                                                            \
   if (command->primitive == WK_PRIM_##name) wk_gpu_##name(s, gpu, &command->name);
   WK_PRIMITIVES(RUN)
+}
+
+static void submit(wk_scope *s, wk_device *device, const wk_command *command) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  wk_gpu_run(s, gpu, command);
+  pthread_mutex_unlock(&gpu->lock);
+}
+
+static void replay(wk_scope *s, wk_device *device, wk_batch *batch) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  wk_gpu_replay(s, gpu, batch);
+  pthread_mutex_unlock(&gpu->lock);
+}
+
+static void forget(wk_device *device, wk_batch *batch) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  wk_gpu_forget(gpu, batch);
   pthread_mutex_unlock(&gpu->lock);
 }
 
@@ -97,8 +115,8 @@ static void unmark(wk_device *device, wk_mark *mark) {
   pthread_mutex_unlock(&gpu->lock);
 }
 
-static const wk_backend backend = {alloc,          release,    upload, download, submit,
-                                   wait_for_queue, mark_queue, reach,  seconds,  unmark};
+static const wk_backend backend = {alloc,      release, upload,  download, submit, wait_for_queue,
+                                   mark_queue, reach,   seconds, unmark,   replay, forget};
 
 wk_device *wk_gpu_open(wk_scope *s, const wk_driver *driver, int index) {
   wk_gpu *gpu = wk_host_alloc(s, sizeof *gpu);

@@ -10,7 +10,7 @@ enum { WK_THREADS = 256, WK_KERNEL_CAPACITY = 2048, WK_KERNEL_SLOTS = 4096 };
 typedef struct wk_kernel_cache {
   struct wk_cached_kernel *slots[WK_KERNEL_SLOTS];
   int count, capacity;
-  uint64_t clock;
+  uint64_t clock, evictions;
 } wk_kernel_cache;
 
 typedef struct wk_gpu {
@@ -23,11 +23,14 @@ typedef struct wk_gpu {
   wk_kernel_cache kernels;
   wk_buffer fault; /* a wk_fault, which kernels fill in */
   bool may_have_faulted;
+  struct wk_memo *memo; /* in which launches are being noted, or NULL */
+  bool used_addresses;  /* the driver has done more for this command than make noted launches */
 } wk_gpu;
 
 #define WK_GPU_DECLARE(name, type)                                                                 \
   void wk_gpu_##name(wk_scope *s, wk_gpu *gpu, const type *command);
 WK_PRIMITIVES(WK_GPU_DECLARE)
+void wk_gpu_run(wk_scope *s, wk_gpu *gpu, const wk_command *command);
 
 /* From disk or from the compiler, for the caller to unload. NULL after a failure. */
 wk_compiled *wk_gpu_build(wk_scope *s, wk_gpu *gpu, const char *source, const char *entry);
@@ -63,6 +66,12 @@ wk_operand wk_gpu_scratch(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t coun
 
 /* The same, filled with zeros. */
 wk_operand wk_gpu_zeros(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t count);
+
+/* Says that one of the driver's libraries has run a command, or a part of one. */
+static inline void wk_gpu_took_library(wk_gpu *gpu, const char *library) {
+  wk_device_took(&gpu->device, library);
+  gpu->used_addresses = true;
+}
 
 /* Whether to take the fast paths in which a group waits for earlier ones. */
 static inline bool wk_gpu_may_chain(const wk_gpu *gpu) {

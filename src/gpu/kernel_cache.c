@@ -47,6 +47,7 @@ static void evict_oldest(wk_gpu *gpu) {
   cached *victim = *oldest;
   *oldest = victim->next;
   gpu->kernels.count--;
+  gpu->kernels.evictions++;
   gpu->driver->unload(gpu->context, victim->kernel);
   free(victim);
 }

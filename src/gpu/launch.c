@@ -1,5 +1,5 @@
 /* Launching. This is the one place where work is cut to fit a grid and 32-bit offsets. */
-#include "gpu/gpu.h"
+#include "gpu/replay.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -20,6 +20,7 @@ void wk_gpu_launch(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_launc
   launch.threads = variant->threads;
   launch.groups = groups;
   gpu->driver->launch(s, gpu->context, kernel, &launch);
+  if (gpu->memo) wk_gpu_note(s, gpu, variant, kernel, &launch);
 }
 
 static int64_t reach_along(const wk_loop *loop, int dim) {

@@ -116,7 +116,7 @@ static bool by_library(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul
 
 void wk_gpu_matmul(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *command) {
   if (by_library(s, gpu, command))
-    wk_device_took(&gpu->device, gpu->driver->library);
+    wk_gpu_took_library(gpu, gpu->driver->library);
   else if (command->m > THIN_ROWS)
     by_tiles(s, gpu, command);
   else if (command->b.row == 1)

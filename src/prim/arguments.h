@@ -25,7 +25,10 @@ static inline wk_bits wk_bits_of(wk_scalar value, wk_dtype dtype) {
   return bits;
 }
 
+static inline bool wk_bits_equal(wk_bits a, wk_bits b) {
+  return a.low == b.low && a.high == b.high;
+}
+
 static inline bool wk_bits_are_one(wk_bits bits, wk_dtype dtype) {
-  wk_bits one = wk_bits_of(wk_scalar_int(1), dtype);
-  return bits.low == one.low && bits.high == one.high;
+  return wk_bits_equal(bits, wk_bits_of(wk_scalar_int(1), dtype));
 }

@@ -15,7 +15,7 @@
 
 const wk_formula_facts wk_formulas[WK_FORMULA_COUNT + 1] = {
 #include "prim/formulas.def"
-    WK_FORMULA(narrow, 1, SAME, NUMBER(LOAD(S, STORE(S, a))))};
+    WK_FORMULA(narrow, 1, SAME, ORDERED(LOAD(S, STORE(S, a))) COMPLEX(a))};
 
 wk_dtype wk_formula_result(wk_formula formula, wk_dtype dtype) {
   switch (wk_formulas[formula].rule) {

@@ -34,21 +34,37 @@ void wk_loop_init(wk_loop *loop, wk_dims sizes, wk_tensors operands) {
 
   int order[WK_MAX_RANK];
   int count = order_dims(sizes, operands.values[0], order);
-  for (int place = 0; place < count; place++) {
-    int d = order[place];
-    int next = loop->rank;
-    bool continues = next > 0;
-    for (int i = 0; i < operands.count; i++) {
-      int64_t *strides = loop->strides[i];
-      strides[next] = wk_broadcast_stride(operands.values[i], sizes.count, d);
-      continues = continues && strides[next] == strides[next - 1] * loop->sizes[next - 1];
-    }
-    if (continues)
-      loop->sizes[next - 1] *= sizes.values[d];
-    else
-      loop->sizes[loop->rank++] = sizes.values[d];
+  for (; loop->rank < count; loop->rank++) {
+    int d = order[loop->rank];
+    loop->sizes[loop->rank] = sizes.values[d];
+    for (int i = 0; i < operands.count; i++)
+      loop->strides[i][loop->rank] = wk_broadcast_stride(operands.values[i], sizes.count, d);
   }
-  if (loop->rank == 0) loop->rank = 1;
+  wk_loop_merge(loop);
+}
+
+void wk_loop_merge(wk_loop *loop) {
+  int last = 0;
+  for (int d = 1; d < loop->rank; d++) {
+    bool continues = true;
+    for (int i = 0; i < loop->count; i++)
+      continues = continues && loop->strides[i][d] == loop->strides[i][last] * loop->sizes[last];
+    if (continues) {
+      loop->sizes[last] *= loop->sizes[d];
+      continue;
+    }
+    loop->sizes[++last] = loop->sizes[d];
+    for (int i = 0; i < loop->count; i++)
+      loop->strides[i][last] = loop->strides[i][d];
+  }
+  loop->rank = last + 1;
+}
+
+int64_t wk_loop_distinct(const wk_loop *loop, int operand) {
+  int64_t count = 1;
+  for (int d = 0; d < loop->rank; d++)
+    if (loop->strides[operand][d]) count *= loop->sizes[d];
+  return count;
 }
 
 void wk_loop_set_dense(wk_loop *loop, int index, wk_operand operand, int64_t step) {

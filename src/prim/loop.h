@@ -32,6 +32,12 @@ static inline int64_t wk_loop_numel(const wk_loop *loop) {
 /* A loop over `sizes`, to which all operands broadcast, in the first operand's memory order. */
 void wk_loop_init(wk_loop *loop, wk_dims sizes, wk_tensors operands);
 
+/* Merges the neighbouring dimensions that every operand takes as one. */
+void wk_loop_merge(wk_loop *loop);
+
+/* The places of a loop, leaving out the dimensions along which an operand stands still. */
+int64_t wk_loop_distinct(const wk_loop *loop, int operand);
+
 /* Makes operand `index` a dense array in the loop's order, with `step` elements at each place. */
 void wk_loop_set_dense(wk_loop *loop, int index, wk_operand operand, int64_t step);
 

@@ -64,20 +64,25 @@ int wk_apply(wk_scope *s, wk_terms *terms, wk_formula formula, wk_dtype dtype, i
   return add_node(&terms->expression, node);
 }
 
-/* Only plain copies move in tiles. Reading a large input across its grain costs more than turning
- * it first. */
-static void turn_inputs(wk_scope *s, wk_map_command *map, wk_tensor **operands) {
+bool wk_map_reads_across(const wk_map_command *map, int operand) {
   enum { FEWEST_ELEMENTS = 1 << 21 };
+  const wk_loop *loop = &map->loop;
+  return wk_loop_crossing(loop, operand) && !wk_map_is_copy(map) &&
+         wk_loop_distinct(loop, operand) >= wk_greater(wk_loop_numel(loop), FEWEST_ELEMENTS);
+}
+
+static void turn_inputs(wk_scope *s, wk_map_command *map, wk_tensor **operands) {
   wk_tensor *out = operands[0];
-  if (wk_numel(out) < FEWEST_ELEMENTS || wk_map_is_copy(map) || !wk_is_dense(out)) return;
+  bool has_turned = false;
   for (int i = 1; i < map->loop.count; i++) {
-    if (!wk_loop_crossing(&map->loop, i) || wk_numel(operands[i]) != wk_numel(out)) continue;
+    if (!wk_map_reads_across(map, i) || !wk_is_dense(out)) continue;
+    has_turned = true;
     wk_tensor *turned =
         wk_new_strided(s, out->device, operands[i]->dtype, wk_sizes(out), wk_strides(out));
     wk_prim_copy(s, turned, operands[i]);
     operands[i] = turned;
   }
-  wk_loop_init(&map->loop, wk_sizes(out), (wk_tensors){operands, map->loop.count});
+  if (has_turned) wk_loop_init(&map->loop, wk_sizes(out), (wk_tensors){operands, map->loop.count});
 }
 
 void wk_prim_map(wk_scope *s, wk_tensor *out, wk_terms *terms, int result) {

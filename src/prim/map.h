@@ -5,7 +5,7 @@
 #include "prim/formula.h"
 #include "prim/loop.h"
 
-enum { WK_MAX_INPUTS = WK_MAX_OPERANDS - 1, WK_MAX_NODES = 12 };
+enum { WK_MAX_INPUTS = WK_MAX_OPERANDS - 1, WK_MAX_NODES = 28 };
 
 /* The source of an input that the kernel around the expression computes itself. */
 enum { WK_SOURCE_GIVEN = WK_SOURCE_ENTRIES + 1 };
@@ -37,6 +37,10 @@ static inline bool wk_map_is_copy(const wk_map_command *map) {
   return map->expression.node_count == 0 && operands[1].buffer &&
          operands[0].dtype == operands[1].dtype;
 }
+
+/* Whether a map is large, and reads an operand so much across its grain that turning that first is
+ * quicker. Only plain copies move in tiles. */
+bool wk_map_reads_across(const wk_map_command *map, int operand);
 
 /* An expression under construction. A term is the number of one of its values. */
 typedef struct wk_terms {

@@ -63,7 +63,7 @@ struct wk_compiled {
   int group_bytes; /* that it has been allowed */
 };
 
-static bool check(wk_scope *s, int code, const char *action) {
+bool wk_cuda_check(wk_scope *s, int code, const char *action) {
   if (code == 0) return true;
   const char *reason = NULL;
   cu.explain(code, &reason);
@@ -92,11 +92,12 @@ static int count(wk_scope *s, int *gpus) {
       wk_fail(s, WK_ERROR_DEVICE, "the cuda driver cannot start: %s was not found", missing);
       return 0;
     }
-    if (!check(s, cu.init(0), "start")) return 0;
+    if (!wk_cuda_check(s, cu.init(0), "start")) return 0;
     cu.version(&driver_version);
+    wk_cuda_bind_graphs(library, driver_version);
     nvrtc_version = wk_nvrtc_start(s, wk_cuda_driver_major());
   }
-  return wk_ok(s) && check(s, cu.device_count(gpus), "count its devices") ? *gpus : 0;
+  return wk_ok(s) && wk_cuda_check(s, cu.device_count(gpus), "count its devices") ? *gpus : 0;
 }
 
 static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
@@ -104,15 +105,17 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   int major = 0;
   int minor = 0;
   wk_context *context = wk_host_alloc(s, sizeof *context);
-  if (!context || !check(s, cu.device(&device, index), "find the device") ||
-      !check(s, cu.retain_context(&context->context, device), "open the device") ||
-      !check(s, cu.set_context(context->context), "enter the device") ||
-      !check(s, cu.create_stream(&context->stream, STREAM_NON_BLOCKING), "create a stream") ||
-      !check(s, cu.alloc(&context->tickets, sizeof(uint32_t)), "allocate a counter") ||
-      !check(s, cu.fill(context->tickets, 0, 1, context->stream), "clear a counter")) {
+  if (!context || !wk_cuda_check(s, cu.device(&device, index), "find the device") ||
+      !wk_cuda_check(s, cu.retain_context(&context->context, device), "open the device") ||
+      !wk_cuda_check(s, cu.set_context(context->context), "enter the device") ||
+      !wk_cuda_check(s, cu.create_stream(&context->stream, STREAM_NON_BLOCKING),
+                     "create a stream") ||
+      !wk_cuda_check(s, cu.alloc(&context->tickets, sizeof(uint32_t)), "allocate a counter") ||
+      !wk_cuda_check(s, cu.fill(context->tickets, 0, 1, context->stream), "clear a counter")) {
     free(context);
     return NULL;
   }
+  context->queue = context->stream;
   cu.device_name(facts->name, sizeof facts->name, device);
   cu.total_memory(&facts->memory_bytes, device);
   cu.attribute(&facts->processor_count, ATTRIBUTE_PROCESSOR_COUNT, device);
@@ -139,10 +142,10 @@ void wk_cuda_map_tensor(wk_scope *s, wk_tensor_map *map, uintptr_t address, cons
                         const uint64_t strides_bytes[3], const uint32_t box[4]) {
   enum { UINT16 = 1, NOT_INTERLEAVED = 0, SWIZZLE_128 = 3, PROMOTE_128 = 2, FILL_ZERO = 0 };
   static const uint32_t steps[] = {1, 1, 1, 1};
-  check(s,
-        cu.map_tensor(map, UINT16, WK_COUNT(steps), address, sizes, strides_bytes, box, steps,
-                      NOT_INTERLEAVED, SWIZZLE_128, PROMOTE_128, FILL_ZERO),
-        "describe a tensor");
+  wk_cuda_check(s,
+                cu.map_tensor(map, UINT16, WK_COUNT(steps), address, sizes, strides_bytes, box,
+                              steps, NOT_INTERLEAVED, SWIZZLE_128, PROMOTE_128, FILL_ZERO),
+                "describe a tensor");
 }
 
 static bool alloc(wk_context *context, wk_buffer *buffer) {
@@ -153,13 +156,13 @@ static bool alloc(wk_context *context, wk_buffer *buffer) {
 
 static void release(wk_context *context, wk_buffer *buffer) {
   wk_cuda_enter(context);
-  cu.finish(context->stream);
+  cu.finish(context->queue);
   cu.release(buffer->address);
 }
 
 static void wait_for_stream(wk_scope *s, wk_context *context) {
   wk_cuda_enter(context);
-  check(s, cu.finish(context->stream), "finish its work");
+  wk_cuda_check(s, cu.finish(context->stream), "finish its work");
 }
 
 static bool is_page_locked(const void *data) {
@@ -172,22 +175,22 @@ static bool is_page_locked(const void *data) {
 static void upload(wk_scope *s, wk_context *context, wk_buffer *to, size_t offset_bytes,
                    const void *data, size_t size_bytes) {
   wk_cuda_enter(context);
-  check(s, cu.upload(to->address + offset_bytes, data, size_bytes, context->stream),
-        "copy to the device");
+  wk_cuda_check(s, cu.upload(to->address + offset_bytes, data, size_bytes, context->stream),
+                "copy to the device");
   if (is_page_locked(data)) wait_for_stream(s, context);
 }
 
 static void download(wk_scope *s, wk_context *context, wk_buffer *from, size_t offset_bytes,
                      void *data, size_t size_bytes) {
   wk_cuda_enter(context);
-  check(s, cu.download(data, from->address + offset_bytes, size_bytes, context->stream),
-        "copy from the device");
+  wk_cuda_check(s, cu.download(data, from->address + offset_bytes, size_bytes, context->stream),
+                "copy from the device");
   wait_for_stream(s, context);
 }
 
 static void unload(wk_context *context, wk_compiled *kernel) {
   wk_cuda_enter(context);
-  cu.finish(context->stream);
+  cu.finish(context->queue);
   if (kernel->module) cu.unload_module(kernel->module);
   free(kernel);
 }
@@ -220,10 +223,12 @@ static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const 
   if (launch->group_bytes > kernel->group_bytes &&
       cu.set_attribute(kernel->function, FUNCTION_MAX_GROUP_BYTES, launch->group_bytes) == 0)
     kernel->group_bytes = launch->group_bytes;
-  check(s,
-        cu.launch(kernel->function, (unsigned)launch->groups, 1, 1, (unsigned)launch->threads, 1, 1,
-                  (unsigned)launch->group_bytes, context->stream, parameters, NULL),
-        "launch a kernel");
+  int code =
+      wk_cuda_may_start_early(context, launch)
+          ? wk_cuda_start_early(context, kernel->function, launch, parameters)
+          : cu.launch(kernel->function, (unsigned)launch->groups, 1, 1, (unsigned)launch->threads,
+                      1, 1, (unsigned)launch->group_bytes, context->stream, parameters, NULL);
+  wk_cuda_check(s, code, "launch a kernel");
 }
 
 static void unmark(wk_context *context, wk_mark *mark) {
@@ -234,8 +239,8 @@ static void unmark(wk_context *context, wk_mark *mark) {
 static wk_mark *mark_stream(wk_scope *s, wk_context *context) {
   cu_handle event = NULL;
   wk_cuda_enter(context);
-  if (!check(s, cu.create_event(&event, 0), "create an event")) return NULL;
-  if (check(s, cu.record_event(event, context->stream), "record an event")) return event;
+  if (!wk_cuda_check(s, cu.create_event(&event, 0), "create an event")) return NULL;
+  if (wk_cuda_check(s, cu.record_event(event, context->stream), "record an event")) return event;
   unmark(context, event);
   return NULL;
 }
@@ -243,13 +248,13 @@ static wk_mark *mark_stream(wk_scope *s, wk_context *context) {
 static bool reach(wk_scope *s, wk_context *context, wk_mark *mark, bool wait) {
   wk_cuda_enter(context);
   int code = wait ? cu.finish_event(mark) : cu.query_event(mark);
-  return code != ERROR_NOT_READY && check(s, code, "finish its work");
+  return code != ERROR_NOT_READY && wk_cuda_check(s, code, "finish its work");
 }
 
 static double seconds(wk_scope *s, wk_context *context, wk_mark *from, wk_mark *to) {
   float milliseconds = 0;
   wk_cuda_enter(context);
-  check(s, cu.time_events(&milliseconds, from, to), "time two events");
+  wk_cuda_check(s, cu.time_events(&milliseconds, from, to), "time two events");
   return milliseconds * 1e-3;
 }
 
@@ -276,4 +281,5 @@ const wk_driver wk_cuda_driver = {
     .convolution_library = "cuDNN",
     .convolution = wk_cudnn_convolution,
     .attention = wk_cuda_attention,
+    .capturing = &wk_cuda_capturing,
 };

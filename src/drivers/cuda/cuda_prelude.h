@@ -79,6 +79,10 @@ INLINE f32 quick_sqrt(f32 x) {
 #define atomic_add_float(pointer, value) atomicAdd(pointer, value)
 
 #if __CUDA_ARCH__ >= 900
+/* Programmatic dependent launch. In a kernel that was launched plainly these do nothing. */
+#define AWAIT_EARLIER()                                                                            \
+  asm volatile("griddepcontrol.launch_dependents; griddepcontrol.wait;" ::: "memory")
+
 #define HAS_PACKED_ATOMICS
 INLINE void atomic_add_floats(f32 *pointer, const f32 *four) {
   asm volatile("red.global.add.v4.f32 [%0], {%1, %2, %3, %4};" ::"l"(pointer), "f"(four[0]),

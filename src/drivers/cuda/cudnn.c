@@ -260,7 +260,14 @@ static void prepare(cu_handle handle, plan *p) {
     destroy(tensors[i]);
 }
 
+static atomic_uint epoch;
+
+unsigned wk_cudnn_epoch(void) {
+  return epoch;
+}
+
 static void forget(void *old) {
+  epoch += ((plan *)old)->descriptor != NULL;
   destroy(((plan *)old)->descriptor);
 }
 
@@ -332,7 +339,8 @@ bool wk_cudnn_convolution(wk_scope *s, wk_context *context, const wk_convolution
   if (!wk_is_float(command->out.at.dtype) || most == 0) return false;
   wk_cuda_enter(context);
   struct wk_cudnn *cudnn = start(context);
-  bool ran = cudnn != NULL;
+  bool ran = cudnn && dnn.set_stream(cudnn->handle, context->stream) == 0;
+  context->ends_in_own_kernel = false;
   for (int64_t first = 0; ran && first < command->batch; first += most)
     ran = run_images(s, cudnn, command, first, wk_lesser(most, command->batch - first));
   return ran;

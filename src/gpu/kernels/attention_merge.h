@@ -3,6 +3,7 @@
 KERNEL void attention_merge_kernel(ARGS(wk_attention_args), BUFFER(1, S, out),
                                    BUFFER(2, const T, partials)) {
   GROUP_MEMORY T scratch[THREADS];
+  AWAIT_EARLIER();
   u32 depth = args.value_depth;
   u32 count = args.pairs * args.rows * depth;
   u32 item = GROUP_ID * (THREADS / args.team) + THREAD_ID / args.team;

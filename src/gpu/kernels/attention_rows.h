@@ -40,6 +40,7 @@ KERNEL void attention_rows_kernel(ATTENTION_PARAMETERS) {
   GROUP_MEMORY T fades[ROWS];
   GROUP_MEMORY T peaks[ROWS];
   GROUP_MEMORY T totals[ROWS];
+  AWAIT_EARLIER();
 
   u32 me = THREAD_ID;
   block mine = find_block(&args, GROUP_ID);

@@ -175,6 +175,7 @@ KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
   GROUP_MEMORY four weights[ROWS * WEIGHT_PITCH];
   GROUP_MEMORY row_table rows[1];
   GROUP_MEMORY T scratch[THREADS];
+  AWAIT_EARLIER();
 
   u32 me = THREAD_ID;
   u32 y = me / ACROSS;

@@ -16,6 +16,12 @@
 #define CREW_BARRIER BARRIER
 #endif
 
+/* A kernel that has this statement may be started while earlier ones still run. All its threads
+ * must reach it. Before that it writes nothing, and reads only what its batch never writes. */
+#ifndef AWAIT_EARLIER
+#define AWAIT_EARLIER()
+#endif
+
 /* Begins a kernel that should leave registers for RESIDENTS groups on each processor. */
 #ifndef RESIDENT_KERNEL
 #define RESIDENT_KERNEL KERNEL

@@ -12,6 +12,7 @@ KERNEL void index_kernel(ARGS(wk_index_args), BUFFER(1, S, dense), BUFFER(2, S, 
                          BUFFER(3, wk_fault, fault), BUFFER(4, const INDEX, first),
                          BUFFER(5, const INDEX, second), BUFFER(6, const INDEX, third),
                          BUFFER(7, const INDEX, fourth)) {
+  AWAIT_EARLIER();
   u32 item = GROUP_ID * THREADS + THREAD_ID;
   if (item >= args.loop.count) return;
   i64 at[2 + INDICES];

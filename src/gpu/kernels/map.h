@@ -26,6 +26,7 @@ INPUTS(PACK_TYPE, SKIP, SKIP, SKIP)
 
 KERNEL void map_kernel(ARGS(wk_map_args),
                        BUFFER(1, S, out) INPUTS(PARAMETER, PARAMETER, SKIP, SKIP)) {
+  AWAIT_EARLIER();
   u32 item = GROUP_ID * THREADS + THREAD_ID;
   if (item >= args.loop.count) return;
   i64 at[OPERANDS];

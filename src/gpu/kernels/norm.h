@@ -8,6 +8,7 @@ KERNEL void norm_kernel(ARGS(wk_norm_args), BUFFER(1, const S, in), BUFFER(2, S,
                         BUFFER(3, const P, weight), BUFFER(4, const P, bias), BUFFER(5, P, means),
                         BUFFER(6, P, scales)) {
   GROUP_MEMORY T scratch[THREADS];
+  AWAIT_EARLIER();
   const wk_norm_offsets at = args.parameters;
   const i64 length = args.rows.length;
   const i64 row = (i64)GROUP_ID * (THREADS / TEAM) + THREAD_ID / TEAM;

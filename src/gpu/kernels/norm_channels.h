@@ -26,6 +26,7 @@ KERNEL void norm_channels_kernel(ARGS(wk_norm_channels_args), BUFFER(1, const S,
                                  BUFFER(2, S, out), BUFFER(3, const P, weights),
                                  BUFFER(4, const P, biases), BUFFER(5, const P, means),
                                  BUFFER(6, const P, variances)) {
+  AWAIT_EARLIER();
   u32 item = GROUP_ID * THREADS + THREAD_ID;
   if (item >= args.loop.count) return;
   i64 at[3];

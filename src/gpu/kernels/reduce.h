@@ -16,6 +16,7 @@ INLINE T measure(T a, T center) {
 KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(2, OUT, out),
                           BUFFER(3, const R, centers)) {
   GROUP_MEMORY T scratch[THREADS];
+  AWAIT_EARLIER();
   chunk mine = find_chunk(&args, GROUP_ID, THREAD_ID);
   const u32 lane = THREAD_ID % TEAM;
   const i64 step = WIDTH > 1 ? 1 : args.step;

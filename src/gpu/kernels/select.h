@@ -15,6 +15,7 @@ KERNEL void select_kernel(ARGS(wk_reduce_args), BUFFER(1, const S, in), BUFFER(2
                           BUFFER(3, i64, places), BUFFER(4, const i64, carried)) {
   GROUP_MEMORY T scratch[THREADS];
   GROUP_MEMORY i64 place_scratch[THREADS];
+  AWAIT_EARLIER();
   chunk mine = find_chunk(&args, GROUP_ID, THREAD_ID);
   u32 lane = THREAD_ID % TEAM;
 

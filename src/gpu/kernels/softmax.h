@@ -3,6 +3,7 @@
 
 KERNEL void softmax_kernel(ARGS(wk_rows_args), BUFFER(1, const S, in), BUFFER(2, S, out)) {
   GROUP_MEMORY T scratch[THREADS];
+  AWAIT_EARLIER();
   const i64 row = (i64)GROUP_ID * (THREADS / TEAM) + THREAD_ID / TEAM;
   const part mine = part_of(0, args.length, THREAD_ID);
   share values = read_share(in + args.in + LESSER(row, args.count - 1) * args.length, mine);

@@ -18,6 +18,7 @@ INLINE S weigh(S element, T peak, T factor) {
 
 KERNEL void softmax_long_kernel(ARGS(wk_rows_args), BUFFER(1, const S, in), BUFFER(2, S, out)) {
   GROUP_MEMORY T scratch[THREADS];
+  AWAIT_EARLIER();
   const u32 me = THREAD_ID;
   const i64 start = GROUP_ID * args.length;
   const i64 head = -(args.in + start) & (WIDTH - 1);

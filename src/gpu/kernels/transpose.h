@@ -6,6 +6,7 @@ DEFINE_PACK(pack, S);
 
 KERNEL void transpose_kernel(ARGS(wk_transpose_args), BUFFER(1, S, out), BUFFER(2, const S, in)) {
   GROUP_MEMORY S tile[SIDE][SIDE + PADDING];
+  AWAIT_EARLIER();
   i64 at[4];
   locate(&args.loop, GROUP_ID, 4, at);
   const u32 columns = (u32)LESSER(args.columns - at[2], (i64)SIDE);

@@ -117,6 +117,7 @@ INLINE void join_slices(const wk_attention_args *args, softmax &state, f32 *sums
 
 KERNEL void attention_mma_kernel(ATTENTION_PARAMETERS) {
   extern GROUP_MEMORY uint4 memory[];
+  AWAIT_EARLIER();
   stage *ring = (stage *)memory;
   block mine = find_block(&args, GROUP_ID);
   i32 end = (i32)mine.end;
