@@ -1,0 +1,102 @@
+#include "prim/access.h"
+
+#include <assert.h>
+
+static void add(wk_accesses *list, wk_operand *operand, bool writes) {
+  assert(list->count < WK_MAX_ACCESSES);
+  if (operand->buffer) list->each[list->count++] = (wk_access){operand, writes};
+}
+
+static void add_read(wk_accesses *list, wk_operand *operand) {
+  add(list, operand, false);
+}
+
+static void add_written(wk_accesses *list, wk_operand *operand) {
+  add(list, operand, true);
+}
+
+/* `written` has a bit for each operand. */
+static void add_loop(wk_accesses *list, wk_loop *loop, unsigned written) {
+  for (int i = 0; i < loop->count; i++)
+    add(list, &loop->operands[i], written >> i & 1);
+}
+
+static void add_rows(wk_accesses *list, wk_rows *rows) {
+  add_written(list, &rows->out);
+  add_read(list, &rows->in);
+}
+
+static void list_map(wk_accesses *list, wk_map_command *map) {
+  add_loop(list, &map->loop, 1);
+}
+
+static void list_reduce(wk_accesses *list, wk_reduce_command *reduce) {
+  add_loop(list, &reduce->loop, 1U << WK_REDUCE_OUT);
+}
+
+static void list_select(wk_accesses *list, wk_reduce_command *select) {
+  add_loop(list, &select->loop, 1U << WK_REDUCE_OUT | 1U << WK_REDUCE_PLACES);
+}
+
+static void list_scan(wk_accesses *list, wk_scan_command *scan) {
+  add_rows(list, &scan->rows);
+}
+
+static void list_sort(wk_accesses *list, wk_sort_command *sort) {
+  add_rows(list, &sort->rows);
+  add_written(list, &sort->places);
+}
+
+static void list_softmax(wk_accesses *list, wk_softmax_command *softmax) {
+  add_rows(list, &softmax->rows);
+}
+
+static void list_norm(wk_accesses *list, wk_norm_command *norm) {
+  add_rows(list, &norm->rows);
+  add_read(list, &norm->weight);
+  add_read(list, &norm->bias);
+  add(list, &norm->mean, norm->form != WK_NORM_CHANNELS);
+  add(list, &norm->spread, norm->form != WK_NORM_CHANNELS);
+}
+
+static void list_index(wk_accesses *list, wk_index_command *index) {
+  bool fills_dense = index->form == WK_GATHER || index->form == WK_LOCATE;
+  unsigned written = 1U << (fills_dense ? WK_INDEX_DENSE : WK_INDEX_TABLE);
+  add_loop(list, &index->loop, index->form == WK_CHECK ? 0 : written);
+}
+
+static void list_matmul(wk_accesses *list, wk_matmul_command *matmul) {
+  add_written(list, &matmul->out.at);
+  add_read(list, &matmul->a.at);
+  add_read(list, &matmul->b.at);
+  add_read(list, &matmul->addend.at);
+}
+
+static void list_convolution(wk_accesses *list, wk_convolution_command *convolution) {
+  add_written(list, &convolution->out.at);
+  add_read(list, &convolution->in.at);
+  add_read(list, &convolution->weight.at);
+  add_read(list, &convolution->bias);
+}
+
+static void list_attention(wk_accesses *list, wk_attention_command *attention) {
+  add_written(list, &attention->out.at);
+  add_read(list, &attention->q.at);
+  add_read(list, &attention->k.at);
+  add_read(list, &attention->v.at);
+  add_read(list, &attention->mask.at);
+}
+
+static void list_flat(wk_accesses *list, wk_flat_command *flat) {
+  for (int i = 0; i < WK_FLAT_OPERANDS; i++)
+    add(list, &flat->operands[i], wk_flat_written(flat->kernel) >> i & 1);
+}
+
+wk_accesses wk_accesses_of(wk_command *command) {
+  wk_accesses list;
+  list.count = 0;
+#define LIST(name, type)                                                                           \
+  if (command->primitive == WK_PRIM_##name) list_##name(&list, &command->name);
+  WK_PRIMITIVES(LIST)
+  return list;
+}

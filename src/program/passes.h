@@ -1,0 +1,24 @@
+/* The passes over a tape. Each keeps what the tape computes. */
+#pragma once
+
+#include "program/plan.h"
+
+/* Drops the steps whose results nothing needs. */
+void wk_prune(wk_tape *tape);
+
+/* Drops whole copies into or out of a temporary, where both sides can be one buffer. That undoes
+ * functionalization: a cache that is cloned, updated and copied back is updated in place. */
+void wk_drop_copies(wk_scope *s, wk_tape *tape);
+
+/* Lets attention read keys and values where they lie, and not from copies that repeat each head. */
+void wk_share_heads(wk_scope *s, wk_tape *tape);
+
+/* Computes maps inside the maps that read their results. */
+void wk_fuse_maps(wk_scope *s, wk_tape *tape);
+
+/* Runs the steps that depend only on constants, and makes constants of their results. */
+void wk_fold_constants(wk_scope *s, wk_plan *plan);
+
+/* Moves every temporary into `arena`, and sets its size. If they `share`, those whose lives do not
+ * overlap may get the same place. This is the last pass: it does not keep track of touches. */
+void wk_lay_out_arena(wk_scope *s, wk_tape *tape, wk_slot *arena, bool share);

@@ -1,0 +1,156 @@
+#include "program/sighting.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <wick/event.h>
+
+typedef struct summary {
+  char text[256];
+  int64_t moved_bytes;
+} summary;
+
+static void say(summary *out, const char *format, ...) WK_PRINTF(2, 3);
+static void say(summary *out, const char *format, ...) {
+  size_t used = strlen(out->text);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(out->text + used, sizeof out->text - used, format, arguments);
+  va_end(arguments);
+}
+
+static void say_sizes(summary *out, wk_operand operand, wk_dims sizes) {
+  say(out, "%s %s", wk_dtype_name(operand.dtype), wk_show(sizes).text);
+}
+
+static void moves(summary *out, wk_operand operand, int64_t count) {
+  if (operand.buffer) out->moved_bytes += count * wk_width(operand.dtype);
+}
+
+static void sum_up_loop(summary *out, const wk_loop *loop) {
+  int64_t sizes[WK_MAX_RANK];
+  for (int d = 0; d < loop->rank; d++)
+    sizes[d] = loop->sizes[loop->rank - 1 - d];
+  say_sizes(out, loop->operands[0], (wk_dims){sizes, loop->rank});
+  for (int i = 0; i < loop->count; i++)
+    moves(out, loop->operands[i], wk_loop_distinct(loop, i));
+}
+
+static void say_formulas(summary *out, const wk_expression *expression) {
+  for (int j = 0; j < expression->node_count; j++)
+    if (expression->nodes[j].formula != WK_F_narrow)
+      say(out, " %s", wk_formulas[expression->nodes[j].formula].name);
+}
+
+static void sum_up_rows(summary *out, const wk_rows *rows) {
+  say_sizes(out, rows->in, WK_DIMS(rows->count, rows->length));
+  moves(out, rows->in, rows->count * rows->length);
+  moves(out, rows->out, rows->count * rows->length);
+}
+
+static void sum_up_map(summary *out, const wk_map_command *map) {
+  sum_up_loop(out, &map->loop);
+  say_formulas(out, &map->expression);
+}
+
+static void sum_up_reduce(summary *out, const wk_reduce_command *reduce) {
+  sum_up_loop(out, &reduce->loop);
+  say(out, " %s of %lld", wk_formulas[reduce->fold.formula].name, (long long)reduce->length);
+  moves(out, reduce->loop.operands[WK_REDUCE_IN],
+        (reduce->length - 1) * wk_loop_distinct(&reduce->loop, WK_REDUCE_IN));
+}
+
+static void sum_up_select(summary *out, const wk_reduce_command *select) {
+  sum_up_reduce(out, select);
+}
+
+static void sum_up_scan(summary *out, const wk_scan_command *scan) {
+  sum_up_rows(out, &scan->rows);
+  say(out, " %s", wk_formulas[scan->fold.formula].name);
+}
+
+static void sum_up_sort(summary *out, const wk_sort_command *sort) {
+  sum_up_rows(out, &sort->rows);
+  moves(out, sort->places, sort->rows.count * sort->rows.length);
+}
+
+static void sum_up_softmax(summary *out, const wk_softmax_command *softmax) {
+  sum_up_rows(out, &softmax->rows);
+}
+
+static void sum_up_norm(summary *out, const wk_norm_command *norm) {
+  static const char *const forms[] = {"layer", "rms", "channels"};
+  sum_up_rows(out, &norm->rows);
+  say(out, " %s", forms[norm->form]);
+}
+
+static void sum_up_index(summary *out, const wk_index_command *index) {
+  const wk_loop *loop = &index->loop;
+  sum_up_loop(out, loop);
+  say(out, " %s",
+      index->form == WK_GATHER  ? "gather"
+      : index->form < WK_LOCATE ? "scatter"
+                                : "check");
+  moves(out, loop->operands[WK_INDEX_TABLE],
+        wk_loop_numel(loop) - wk_loop_distinct(loop, WK_INDEX_TABLE));
+}
+
+static void sum_up_matmul(summary *out, const wk_matmul_command *c) {
+  say_sizes(out, c->out.at, WK_DIMS(c->batch, c->m, c->k));
+  say(out, " @ %s", wk_show(WK_DIMS(c->k, c->n)).text);
+  moves(out, c->out.at, c->batch * c->m * c->n);
+  moves(out, c->a.at, (c->a.batch ? c->batch : 1) * c->m * c->k);
+  moves(out, c->b.at, (c->b.batch ? c->batch : 1) * c->k * c->n);
+}
+
+static void sum_up_convolution(summary *out, const wk_convolution_command *c) {
+  int64_t inputs = c->axes[0].inputs * c->axes[1].inputs * c->axes[2].inputs;
+  wk_dims sizes = WK_DIMS(c->batch, c->groups * c->out_channels, wk_convolution_area(c));
+  wk_dims filters = WK_DIMS(c->groups * c->out_channels, c->in_channels, wk_convolution_taps(c));
+  say_sizes(out, c->out.at, sizes);
+  say(out, " by %s", wk_show(filters).text);
+  moves(out, c->out.at, wk_product(sizes));
+  moves(out, c->weight.at, wk_product(filters));
+  moves(out, c->in.at, c->batch * c->groups * c->in_channels * inputs);
+}
+
+static void sum_up_attention(summary *out, const wk_attention_command *c) {
+  int64_t heads = c->key_heads * c->group;
+  say_sizes(out, c->out.at, WK_DIMS(c->batch, heads, c->queries, c->depth));
+  say(out, " on %s", wk_show(WK_DIMS(c->key_heads, c->keys)).text);
+  moves(out, c->q.at, c->batch * heads * c->queries * (c->depth + c->value_depth));
+  moves(out, c->k.at, c->batch * c->key_heads * c->keys * (c->depth + c->value_depth));
+}
+
+#define NAME_OF(name) #name,
+static void sum_up_flat(summary *out, const wk_flat_command *flat) {
+  static const char *const names[] = {WK_FLAT_KERNELS(NAME_OF)};
+  say(out, "%s %s", wk_dtype_name(flat->dtype), names[flat->kernel]);
+}
+
+wk_event *wk_sighting_begin(wk_scope *s, const wk_program *program) {
+  bool is_timed = program->watcher.see && !program->watcher.is_dry;
+  return is_timed ? wk_event_record(s, program->device) : NULL;
+}
+
+static void show(wk_scope *s, const wk_program *program, wk_event *start, wk_sighting sighting) {
+  wk_event *end = wk_sighting_begin(s, program);
+  if (end) sighting.seconds = wk_event_seconds(s, start, end);
+  wk_event_destroy(start);
+  wk_event_destroy(end);
+  if (wk_ok(s) && program->watcher.see) program->watcher.see(program->watcher.context, &sighting);
+}
+
+void wk_sighting_end(wk_scope *s, const wk_program *program, wk_event *start, const char *op,
+                     const wk_command *command) {
+  summary out = {"", 0};
+  const char *primitive = NULL;
+#define SUM_UP(name, type)                                                                         \
+  if (command->primitive == WK_PRIM_##name) primitive = #name, sum_up_##name(&out, &command->name);
+  WK_PRIMITIVES(SUM_UP)
+  show(s, program, start, (wk_sighting){primitive, out.text, op, (size_t)out.moved_bytes});
+}
+
+void wk_sighting_end_op(wk_scope *s, const wk_program *program, wk_event *start, const char *op) {
+  show(s, program, start, (wk_sighting){"op", "", op});
+}
