@@ -7,44 +7,11 @@ import pytest
 import torch
 import transformers as hf
 from support import name_of
+from support.models import KIN, tiny_config, tiny_model
 
 STEPS = 16
 PROMPTS = torch.tensor([[0, 0, 0, 17, 5, 42], [9, 3, 77, 21, 60, 8]])  # padded on the left
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-QUIRKS = {
-    "mistral": dict(sliding_window=8),
-    "falcon": dict(head_dim=None),
-    "gptj": dict(rotary_dim=8),
-    "codegen": dict(rotary_dim=8),
-    "gpt_neo": dict(attention_types=[[["global", "local"], 1]]),
-    "qwen3_moe": dict(num_experts=4, num_experts_per_tok=2, moe_intermediate_size=32),
-}
-KIN = """
-    qwen2 qwen3 gemma gemma2 gemma3_text phi phi3 gpt_neox opt falcon bloom gptj gpt_neo olmo2
-    starcoder2 stablelm cohere granite gpt_bigcode mpt smollm3 codegen mixtral qwen3_moe
-""".split()
-
-
-def tiny_config(kind):
-    settings = dict(
-        vocab_size=120,
-        hidden_size=64,
-        intermediate_size=96,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        num_key_value_heads=2,
-        head_dim=16,
-        initializer_range=0.15,  # large enough that a wrong cache entry moves the logits
-    )
-    settings = {k: v for k, v in (settings | QUIRKS.get(kind, {})).items() if v is not None}
-    return hf.AutoConfig.for_model(
-        kind, **settings, pad_token_id=0, bos_token_id=1, eos_token_id=None
-    )
-
-
-def tiny_model(kind, dtype=torch.float32, **options):
-    torch.manual_seed(0)
-    return hf.AutoModelForCausalLM.from_config(tiny_config(kind), dtype=dtype, **options).eval()
 
 
 class Follow(hf.LogitsProcessor):

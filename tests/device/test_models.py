@@ -6,6 +6,7 @@ import pytest
 import torch
 import transformers as hf
 from support import name_of
+from support.models import bert_config, build, resnet_config, whisper_config
 
 dtypes = pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=name_of)
 pytestmark = pytest.mark.slow_to_compile
@@ -16,15 +17,6 @@ def seeded_inference():
     torch.manual_seed(0)
     with torch.no_grad():
         yield
-
-
-def build(kind, config, dtype):
-    """With norms and biases that do something, which a fresh model's do not."""
-    model = kind(config).eval()
-    for name, values in model.state_dict().items():
-        if values.dim() == 1 and values.is_floating_point():
-            values += torch.rand_like(values) / 2 if "var" in name else torch.randn_like(values) / 8
-    return model.to(dtype)
 
 
 def run(model, function, inputs, device, dtype):
@@ -46,8 +38,7 @@ def check(model, function, *inputs):
 @dtypes
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 def test_resnet(dtype, layout):
-    config = hf.ResNetConfig(embedding_size=8, hidden_sizes=[32, 64], depths=[2, 1], num_labels=10)
-    model = build(hf.ResNetForImageClassification, config, dtype).to(memory_format=layout)
+    model = build(hf.ResNetForImageClassification, resnet_config(), dtype).to(memory_format=layout)
 
     def classify(model, images):
         out = model(images, output_hidden_states=True)
@@ -58,41 +49,16 @@ def test_resnet(dtype, layout):
 
 @dtypes
 def test_bert_with_padding(dtype):
-    config = hf.BertConfig(
-        vocab_size=100,
-        hidden_size=64,
-        intermediate_size=96,
-        num_hidden_layers=2,
-        num_attention_heads=4,
-        initializer_range=0.15,
-    )
     seen = (torch.arange(12) < torch.tensor([[12], [7], [1]])).long()
     tokens = torch.randint(1, 100, seen.shape) * seen
-    check(build(hf.BertModel, config, dtype), lambda m, *x: m(*x).to_tuple()[:2], tokens, seen)
+    model = build(hf.BertModel, bert_config(), dtype)
+    check(model, lambda m, *x: m(*x).to_tuple()[:2], tokens, seen)
 
 
 def whisper(dtype):
-    sides = {
-        f"{side}_{name}": value
-        for side in ("encoder", "decoder")
-        for name, value in dict(layers=2, attention_heads=4, ffn_dim=96).items()
-    }
-    config = hf.WhisperConfig(
-        **sides,
-        vocab_size=100,
-        d_model=64,
-        num_mel_bins=16,
-        max_source_positions=20,
-        max_target_positions=32,
-        init_std=0.3,  # large enough that the tokens vary, and depend on the audio
-        pad_token_id=0,
-        bos_token_id=1,
-        eos_token_id=2,
-        decoder_start_token_id=3,
-        suppress_tokens=[2, 5],
-        begin_suppress_tokens=[7],
+    return build(hf.WhisperForConditionalGeneration, whisper_config(), dtype), torch.randn(
+        2, 16, 40
     )
-    return build(hf.WhisperForConditionalGeneration, config, dtype), torch.randn(2, 16, 40)
 
 
 @dtypes
