@@ -1,9 +1,42 @@
 /* Folds, selections, softmax, normalization and pooling. */
 #include "family.h"
 
+#include "prim/prim.h"
+
 WORKLOAD(summing) {
   return wk_sum(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3), WK_DIMS(n[2]), false,
                 WK_DTYPE_NONE);
+}
+
+/* The sums of x * 2 + its position, along dimension n[2]. Only programs make such a command. */
+WORKLOAD(summing_terms) {
+  int along = (int)n[2];
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3);
+  wk_tensor *out = wk_new(s, device, WK_FLOAT32, WK_DIMS(n[!along]));
+  wk_terms terms = {0};
+  int value = wk_term(&terms, x, WK_FLOAT32);
+  int two = wk_term(&terms, wk_tensor_number(s, wk_scalar_int(2)), WK_FLOAT32);
+  int position = wk_term(&terms, wk_positions(s, 0, WK_DIMS(1), (int64_t[]){1}), WK_FLOAT32);
+  value = wk_apply(s, &terms, WK_F_mul, WK_FLOAT32, value, two, 0);
+  terms.expression.result = (uint8_t)wk_apply(s, &terms, WK_F_add, WK_FLOAT32, value, position, 0);
+  if (!wk_ok(s)) return out;
+
+  int64_t step = wk_stride(x, along);
+  int64_t stride = wk_stride(x, !along);
+  wk_command command = {WK_PRIM_reduce};
+  command.reduce = (wk_reduce_command){
+      .loop = {.rank = 1,
+               .count = WK_REDUCE_TERMS + 3,
+               .operands = {{.dtype = WK_FLOAT32}, wk_operand_of(out), {NULL}, wk_operand_of(x)},
+               .sizes = {n[!along]},
+               .strides = {{stride}, {1}, {0}, {stride}, {0}, {1}}},
+      .length = n[along],
+      .step = step,
+      .fold = wk_fold_of(WK_F_add, WK_FLOAT32),
+      .terms = {terms.expression, {[1] = terms.constants[1]}, {step}},
+  };
+  wk_submit(s, device, &command);
+  return out;
 }
 
 WORKLOAD(selecting) {
@@ -59,6 +92,8 @@ const workload reductions_workloads[] = {
     ROW(reduce, summing, COMPLEX128, 3, 50, 1),
     ROW(reduce, measuring, BFLOAT16, 3, 264),
     ROW(reduce, spreading, FLOAT32, 3, 50),
+    ROW(reduce, summing_terms, BFLOAT16, 2, 9001, 1),
+    ROW(reduce, summing_terms, FLOAT32, 9, 40, 0),
     ROW(select, selecting, BFLOAT16, 9, 70, 1),
     ROW(select, selecting, INT64, 1, 9000, 1),
     ROW(select, selecting, FLOAT32, 70, 33, 0),

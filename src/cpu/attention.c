@@ -167,11 +167,14 @@ static int64_t block_rows(const wk_attention_command *a) {
   return wk_even_part(rows, wk_ceil_div(rows, blocks), rows > STEP_ROWS ? WK_STRIP_ROWS : 1);
 }
 
-void wk_cpu_attention(wk_scope *s, const wk_attention_command *command) {
+void wk_cpu_attention(wk_scope *s, const wk_attention_command *given) {
+  wk_attention_command trimmed = *given;
+  const wk_attention_command *command = &trimmed;
+  if (given->used.buffer) trimmed.keys = wk_greater(*(int32_t *)wk_address(given->used, 0), 1);
   wk_dtype dtype = command->q.at.dtype;
   blocking job = {command, wk_compute_dtype(dtype), block_rows(command)};
   job.blocks = wk_ceil_div(command->queries * command->group, job.rows);
-  job.keys = wk_lesser(command->keys, SLICE_KEYS);
+  job.keys = wk_lesser(given->keys, SLICE_KEYS);
   job.is_thin = wk_cpu_is_thin(job.rows, (wk_array){.dtype = dtype, .column = 1});
 
   int64_t bytes = 0;

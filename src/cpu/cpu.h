@@ -47,6 +47,9 @@ void wk_cpu_combine(wk_formula formula, wk_dtype compute, void *out, const void 
 void wk_cpu_combine_scalar(wk_formula formula, wk_dtype compute, void *values, wk_bits scalar,
                            int64_t count);
 
+/* A whole map on the calling thread. */
+void wk_cpu_map_here(const wk_map_command *map);
+
 /* Copies a loop's second operand to its first, which has the same dtype. */
 void wk_cpu_copy(wk_scope *s, const wk_loop *loop);
 

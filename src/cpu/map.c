@@ -43,6 +43,10 @@ static void run_map(const void *context, int64_t begin, int64_t end, char *scrat
   }
 }
 
+void wk_cpu_map_here(const wk_map_command *map) {
+  run_map(map, 0, wk_loop_numel(&map->loop), NULL);
+}
+
 void wk_cpu_map(wk_scope *s, const wk_map_command *command) {
   if (wk_map_is_copy(command))
     wk_cpu_copy(s, &command->loop);

@@ -13,27 +13,34 @@ typedef struct blocking {
   bool is_thin;
   wk_blocks blocks;
   int64_t depth; /* of a slice */
-  int64_t sums_at, sums_row, a_at, b_at;
+  int64_t sums_at, sums_row, a_at, b_at, staged_at;
 } blocking;
 
 /* One block's part of each matrix, and of the work space. */
 typedef struct block {
-  int64_t m, n;
+  int64_t batch, row, column, m, n;
   wk_array out, a, b, addend, sums;
   char *scratch;
 } block;
 
 static wk_array array_of(wk_matrix matrix, int64_t batch, int64_t row, int64_t column) {
-  int64_t offset = batch * matrix.batch + row * matrix.row + column * matrix.column;
-  char *data = matrix.at.buffer ? wk_address(matrix.at, offset) : NULL;
-  return (wk_array){data, matrix.at.dtype, matrix.row, matrix.column};
+  return wk_array_of(wk_matrix_from(matrix, batch, row, column));
 }
 
 static void finish(const blocking *job, const block *mine, wk_array sums, int64_t row,
                    int64_t rows) {
   wk_ending ending = job->ending;
   if (mine->addend.data) ending.addend = wk_array_at(mine->addend, row, 0);
-  job->loops->finish(wk_array_at(mine->out, row, 0), sums, rows, mine->n, &ending);
+  const wk_epilogue *epilogue = &job->matmul->epilogue;
+  if (!wk_has_epilogue(epilogue)) {
+    job->loops->finish(wk_array_at(mine->out, row, 0), sums, rows, mine->n, &ending);
+    return;
+  }
+  wk_array staged = {mine->scratch + job->staged_at, mine->a.dtype, mine->n, 1};
+  job->loops->finish(staged, sums, rows, mine->n, &ending);
+  wk_cpu_epilogue(epilogue, job->matmul->out,
+                  (wk_patch){mine->batch, mine->row + row, mine->column, 1, rows, mine->n},
+                  &staged);
 }
 
 static wk_array widened(const blocking *job, const block *mine, wk_array a, int64_t rows,
@@ -55,7 +62,8 @@ static void run_thin(const blocking *job, const block *mine) {
 
 static void run_packed(const blocking *job, const block *mine) {
   int64_t k = job->matmul->k;
-  bool in_place = wk_holds_sums(mine->out, mine->n) && mine->addend.data != mine->out.data;
+  bool in_place = wk_holds_sums(mine->out, mine->n) && mine->addend.data != mine->out.data &&
+                  !wk_has_epilogue(&job->matmul->epilogue);
   for (int64_t start = 0; start < k; start += job->depth) {
     wk_packed b = {mine->scratch + job->b_at, wk_lesser(job->depth, k - start), mine->n};
     job->loops->pack(b, 0, wk_array_at(mine->b, start, 0), b.depth);
@@ -80,6 +88,9 @@ static void run_blocks(const void *context, int64_t begin, int64_t end, char *sc
     int64_t row = item / blocks.across % blocks.down * blocks.rows;
     int64_t batch = item / blocks.across / blocks.down;
     block mine = {
+        .batch = batch,
+        .row = row,
+        .column = column,
         .m = wk_lesser(blocks.rows, matmul->m - row),
         .n = wk_lesser(blocks.columns, matmul->n - column),
         .out = array_of(matmul->out, batch, row, column),
@@ -117,6 +128,8 @@ void wk_cpu_matmul(wk_scope *s, const wk_matmul_command *command) {
                                 job.blocks.columns, &job.sums_row);
   job.a_at = wk_reserve(&bytes, dtype, band * job.depth);
   if (!job.is_thin) job.b_at = wk_reserve_packed(&bytes, dtype, job.depth, job.blocks.columns);
+  if (wk_has_epilogue(&command->epilogue))
+    job.staged_at = wk_reserve(&bytes, dtype, band * job.blocks.columns);
   wk_cpu_run(s, (wk_job){run_blocks, &job, command->batch * job.blocks.down * job.blocks.across,
                          wk_ceil_div(job.blocks.rows, 8) * job.blocks.columns * command->k, bytes});
 }

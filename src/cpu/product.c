@@ -80,3 +80,17 @@ void wk_cpu_multiply_thin(wk_array sums, wk_array a, wk_array b, int64_t m, int6
       sums.data, a.data, b.data, m, n, k, sums.row, a.row, by_dots ? b.column : b.row};
   (by_dots ? loops->dots : loops->axpys)(&product);
 }
+
+void wk_cpu_epilogue(const wk_epilogue *epilogue, wk_matrix out, wk_patch patch,
+                     const wk_array *products) {
+  wk_buffer buffers[2];
+  wk_matrix given[2];
+  for (int i = 0; i < 2 && epilogue->expression.inputs[i].source == WK_SOURCE_GIVEN; i++) {
+    buffers[i].memory = products[i].data;
+    given[i] =
+        (wk_matrix){{&buffers[i], products[i].dtype}, 0, products[i].row, products[i].column};
+  }
+  wk_map_command map;
+  wk_epilogue_as_map(epilogue, out, patch, given, &map);
+  wk_cpu_map_here(&map);
+}

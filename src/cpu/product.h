@@ -44,3 +44,12 @@ bool wk_cpu_is_thin(int64_t m, wk_array b);
 
 /* sums += a @ b, for adjacent columns of `a` in the compute type, and a `b` with a stride of 1. */
 void wk_cpu_multiply_thin(wk_array sums, wk_array a, wk_array b, int64_t m, int64_t n, int64_t k);
+
+static inline wk_array wk_array_of(wk_matrix matrix) {
+  char *data = matrix.at.buffer ? wk_address(matrix.at, 0) : NULL;
+  return (wk_array){data, matrix.at.dtype, matrix.row, matrix.column};
+}
+
+/* Fills a patch of `out` from the epilogue, whose given inputs are the `products`. */
+void wk_cpu_epilogue(const wk_epilogue *epilogue, wk_matrix out, wk_patch patch,
+                     const wk_array *products);

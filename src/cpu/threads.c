@@ -119,16 +119,48 @@ static int64_t start_of(const shared_job *shared, int64_t part) {
   return count / shared->parts * part + wk_lesser(part, count % shared->parts);
 }
 
+/* Each thread keeps its work space, unless that is large. */
+typedef struct space {
+  int64_t size_bytes;
+  _Alignas(64) char bytes[];
+} space;
+
+static pthread_key_t spaces;
+static bool keeps_spaces;
+
+static void start_keeping(void) {
+  keeps_spaces = pthread_key_create(&spaces, free) == 0;
+}
+
+static space *take_space(int64_t size_bytes) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, start_keeping);
+  space *kept = keeps_spaces ? pthread_getspecific(spaces) : NULL;
+  if (kept) pthread_setspecific(spaces, NULL);
+  if (kept && kept->size_bytes >= size_bytes) return kept;
+  free(kept);
+  void *fresh = NULL;
+  if (posix_memalign(&fresh, _Alignof(space), sizeof(space) + (size_t)size_bytes) != 0) return NULL;
+  ((space *)fresh)->size_bytes = size_bytes;
+  return fresh;
+}
+
+static void return_space(space *used) {
+  enum { MOST_BYTES = 4 << 20 };
+  bool stays = keeps_spaces && used->size_bytes <= MOST_BYTES && !pthread_getspecific(spaces);
+  if (!stays || pthread_setspecific(spaces, used) != 0) free(used);
+}
+
 static void run_parts(void *context, int64_t first, int64_t last) {
   shared_job *shared = context;
   const wk_job *job = &shared->job;
-  void *scratch = NULL;
-  if (job->scratch_bytes && posix_memalign(&scratch, 64, (size_t)job->scratch_bytes) != 0) {
+  space *own = job->scratch_bytes ? take_space(job->scratch_bytes) : NULL;
+  if (job->scratch_bytes && !own) {
     shared->starved = true;
     return;
   }
-  job->run(job->context, start_of(shared, first), start_of(shared, last), scratch);
-  free(scratch);
+  job->run(job->context, start_of(shared, first), start_of(shared, last), own ? own->bytes : NULL);
+  if (own) return_space(own);
 }
 
 void wk_cpu_run(wk_scope *s, wk_job job) {

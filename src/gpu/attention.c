@@ -89,6 +89,7 @@ static wk_attention_args arguments(wk_scope *s, const wk_attention_command *c,
       .scale = c->scale,
       .keys = keys,
       .chunk = chunk,
+      .used = c->used.buffer ? c->used.offset : -1,
       .pairs = (u32)pairs,
       .bundles = (u32)(c->key_heads * sharing),
       .group = (u32)tiling->heads,
@@ -158,7 +159,7 @@ void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *c) {
   _Alignas(WK_OWN_ARGS_ALIGNMENT) char own_args[WK_OWN_ARGS_BYTES];
   if (tiling.prepare) tiling.prepare(s, gpu->context, c, &tiling, own_args);
   wk_launch launch = WK_LAUNCH(args, c->out.at.buffer, c->q.at.buffer, c->k.at.buffer,
-                               c->v.at.buffer, c->mask.at.buffer, partials.buffer);
+                               c->v.at.buffer, c->mask.at.buffer, partials.buffer, c->used.buffer);
   launch.group_bytes = tiling.group_bytes;
   launch.own_args = tiling.prepare ? own_args : NULL;
   wk_variant variant = variant_for(c, &tiling, width);

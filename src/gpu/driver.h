@@ -116,7 +116,8 @@ typedef struct wk_driver {
   void (*unmark)(wk_context *context, wk_mark *mark);
 
   /* Native fast paths: a vendor's library, and the driver's own kernel. Each may be NULL, and may
-   * decline, by returning false or no kernel. The portable kernel then runs. */
+   * decline, by returning false or no kernel. The portable kernel then runs. `matmul` leaves the
+   * epilogue to the backend. */
   const char *library;
   bool (*matmul)(wk_scope *s, wk_context *context, const wk_matmul_command *command);
   const char *convolution_library;

@@ -1,29 +1,36 @@
 /* Chooses among the driver's own products and three portable ones. */
 #include "gpu/matmul.h"
 
-#include "gpu/kernels/matmul_args.h"
-
 /* With so few rows a product is bound by reading `b`, and square tiles would be mostly idle. */
 enum { BLOCK_ROWS = 4, THIN_ROWS = 16, AXPY_PACKS = 8 };
 
-static wk_matrix_args matrix_args(wk_matrix matrix) {
-  return (wk_matrix_args){matrix.at.offset, matrix.batch, matrix.row, matrix.column};
+void wk_gpu_add_epilogue(const wk_epilogue *epilogue, wk_variant *variant, wk_launch *launch,
+                         wk_epilogue_args *args) {
+  variant->parts[0] = &wk_text_matmul_args;
+  variant->parts[1] = &wk_text_epilogue;
+  variant->expression = epilogue->expression;
+  variant->first_slot = (uint8_t)(launch->buffer_count + 1);
+  for (int i = 0; i < epilogue->expression.input_count; i++) {
+    args->inputs[i] = wk_gpu_matrix_args(epilogue->inputs[i]);
+    args->constants[i] = epilogue->constants[i];
+    if (epilogue->expression.inputs[i].source == WK_SOURCE_MEMORY)
+      launch->buffers[launch->buffer_count++] = epilogue->inputs[i].at.buffer;
+  }
 }
 
 /* Each group makes `rows` by `columns` results. */
 static void launch(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul, wk_variant variant,
                    int64_t rows, int64_t columns) {
-  variant.parts[0] = &wk_text_matmul_args;
-  variant.parts[1] = &wk_text_matmul_common;
+  variant.parts[2] = &wk_text_matmul_common;
   variant.dtype = matmul->out.at.dtype;
   if (!variant.threads) variant.threads = WK_THREADS;
   int64_t down = wk_ceil_div(matmul->m, rows);
   int64_t across = wk_ceil_div(matmul->n, columns);
   wk_matmul_args args = {
-      .out = matrix_args(matmul->out),
-      .a = matrix_args(matmul->a),
-      .b = matrix_args(matmul->b),
-      .addend = matrix_args(matmul->addend),
+      .out = wk_gpu_matrix_args(matmul->out),
+      .a = wk_gpu_matrix_args(matmul->a),
+      .b = wk_gpu_matrix_args(matmul->b),
+      .addend = wk_gpu_matrix_args(matmul->addend),
       .alpha = matmul->alpha,
       .beta = matmul->beta,
       .m = matmul->m,
@@ -34,10 +41,10 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul, wk
       .scales = !wk_bits_are_one(matmul->alpha, variant.dtype),
       .adds = matmul->addend.at.buffer != NULL,
   };
-  wk_gpu_launch(s, gpu, &variant,
-                WK_LAUNCH(args, matmul->out.at.buffer, matmul->a.at.buffer, matmul->b.at.buffer,
-                          matmul->addend.at.buffer),
-                matmul->batch * down * across);
+  wk_launch operands = WK_LAUNCH(args, matmul->out.at.buffer, matmul->a.at.buffer,
+                                 matmul->b.at.buffer, matmul->addend.at.buffer);
+  wk_gpu_add_epilogue(&matmul->epilogue, &variant, &operands, &args.epilogue);
+  wk_gpu_launch(s, gpu, &variant, operands, matmul->batch * down * across);
 }
 
 static int block_rows(const wk_matmul_command *matmul) {
@@ -95,14 +102,14 @@ wk_variant wk_gpu_tiled_variant(wk_gpu *gpu, const wk_matmul_command *matmul, in
   else
     tiling = portable_tiling(gpu, matmul);
   *tile = tiling.tile;
-  return (wk_variant){tiling.kernel, .parts[2] = &wk_text_matmul_slabs,
+  return (wk_variant){tiling.kernel, .parts[3] = &wk_text_matmul_slabs,
                       .defines = {WK_NUMBER_OF("TILE", tiling.tile)}, .threads = tiling.threads};
 }
 
 static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
   int tile = 0;
   wk_variant variant = wk_gpu_tiled_variant(gpu, matmul, &tile);
-  variant.parts[3] = &wk_text_matmul_factors;
+  variant.parts[4] = &wk_text_matmul_factors;
   launch(s, gpu, matmul, variant, tile, tile);
 }
 
@@ -114,13 +121,23 @@ static bool by_library(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul
          gpu->driver->matmul(s, gpu->context, matmul);
 }
 
+/* A library knows no epilogue. Its product and a map in place still beat a portable kernel. */
+static void end_in_place(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
+  wk_map_command map;
+  wk_epilogue_as_map(&matmul->epilogue, matmul->out,
+                     (wk_patch){0, 0, 0, matmul->batch, matmul->m, matmul->n}, &matmul->out, &map);
+  wk_gpu_map(s, gpu, &map);
+}
+
 void wk_gpu_matmul(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *command) {
-  if (by_library(s, gpu, command))
+  if (by_library(s, gpu, command)) {
     wk_gpu_took_library(gpu, gpu->driver->library);
-  else if (command->m > THIN_ROWS)
+    if (wk_has_epilogue(&command->epilogue)) end_in_place(s, gpu, command);
+  } else if (command->m > THIN_ROWS) {
     by_tiles(s, gpu, command);
-  else if (command->b.row == 1)
+  } else if (command->b.row == 1) {
     by_dots(s, gpu, command);
-  else
+  } else {
     by_axpys(s, gpu, command);
+  }
 }

@@ -1,9 +1,20 @@
-/* What convolutions take from matrix products. */
+/* What convolutions and products with weights take from matrix products. */
 #pragma once
 
 #include "gpu/gpu.h"
 
+#include "gpu/kernels/matmul_args.h"
+
+static inline wk_matrix_args wk_gpu_matrix_args(wk_matrix matrix) {
+  return (wk_matrix_args){matrix.at.offset, matrix.batch, matrix.row, matrix.column};
+}
+
 /* A variant of the driver's tiled kernel, or of the portable one, for a product of these sizes and
- * dtype. The caller sets every part but the third, and any defines after the first. Each group
- * makes `tile` by `tile` results. */
+ * dtype. The caller sets every part but the fourth, and any defines after the first. Each
+ * group makes `tile` by `tile` results. */
 wk_variant wk_gpu_tiled_variant(wk_gpu *gpu, const wk_matmul_command *matmul, int *tile);
+
+/* Makes kernels/matmul_args.h and epilogue.h a variant's first two parts, and appends the buffers
+ * of the epilogue, which may be empty, to those of the launch. */
+void wk_gpu_add_epilogue(const wk_epilogue *epilogue, wk_variant *variant, wk_launch *launch,
+                         wk_epilogue_args *args);

@@ -38,6 +38,24 @@ static wk_define measure_of(const wk_reduce_command *reduce) {
   return WK_FORMULA_OF("MEASURE", wk_measure_formula(reduce->measure), reduce->fold.dtype);
 }
 
+static void launch_terms(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, plan p,
+                         wk_variant variant, wk_reduce_args runs) {
+  const wk_run_terms *terms = &reduce->terms;
+  variant.kernel = &wk_text_reduce_terms;
+  variant.defines[7] = WK_NUMBER_OF("TERMS", terms->expression.input_count);
+  variant.expression = terms->expression;
+  variant.first_slot = 2;
+  wk_reduce_terms_args args = {runs};
+  wk_launch launch = WK_LAUNCH(args, reduce->loop.operands[WK_REDUCE_OUT].buffer);
+  for (int i = 0; i < terms->expression.input_count; i++) {
+    const wk_buffer *buffer = reduce->loop.operands[WK_REDUCE_TERMS + i].buffer;
+    args.constants[i] = terms->constants[i];
+    args.steps[i] = terms->steps[i];
+    if (buffer) launch.buffers[launch.buffer_count++] = buffer;
+  }
+  wk_gpu_launch_loop(s, gpu, &variant, launch, &reduce->loop, WK_THREADS / p.team, p.chunk_count);
+}
+
 static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, plan p, bool selects,
                    const wk_buffer *carried) {
   const wk_operand *operands = reduce->loop.operands;
@@ -65,6 +83,7 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
     variant.defines[2] = WK_NUMBER_OF("CARRIED", carried != NULL);
     launch = WK_LAUNCH(args, in.buffer, out.buffer, operands[WK_REDUCE_PLACES].buffer, carried);
   } else {
+    variant.parts[2] = &wk_text_reduce_common;
     variant.defines[1] = WK_FORMULA_OF("COMBINE", fold.formula, fold.dtype);
     variant.defines[2] = WK_NUMBER_OF("WIDTH", p.width);
     variant.defines[3] = WK_TAG_OF("IN", in.dtype);
@@ -72,12 +91,15 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
     variant.defines[5] = measure_of(reduce);
     variant.defines[6] = WK_NUMBER_OF("CENTERED", is_centered);
   }
-  wk_gpu_launch_loop(s, gpu, &variant, launch, &reduce->loop, WK_THREADS / p.team, p.chunk_count);
+  if (wk_reduces_terms(reduce))
+    launch_terms(s, gpu, reduce, p, variant, args);
+  else
+    wk_gpu_launch_loop(s, gpu, &variant, launch, &reduce->loop, WK_THREADS / p.team, p.chunk_count);
 }
 
 static void run(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, bool selects,
                 const wk_buffer *carried) {
-  plan p = plan_for(gpu, reduce, !selects);
+  plan p = plan_for(gpu, reduce, !selects && !wk_reduces_terms(reduce));
   if (p.chunk_count == 1) {
     launch(s, gpu, reduce, p, selects, carried);
     return;
@@ -94,11 +116,7 @@ static void run(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, bool 
   if (selects) wk_loop_set_dense(&stage.loop, WK_REDUCE_PLACES, places, p.chunk_count);
   launch(s, gpu, &stage, p, selects, carried);
 
-  stage = *reduce;
-  stage.length = p.chunk_count;
-  stage.step = 1;
-  stage.measure = WK_MEASURE_VALUE;
-  wk_loop_set_dense(&stage.loop, WK_REDUCE_IN, values, p.chunk_count);
+  stage = wk_reduce_of_partials(reduce, values, p.chunk_count);
   run(s, gpu, &stage, selects, places.buffer);
   wk_buffer_release(values.buffer);
   wk_buffer_release(places.buffer);

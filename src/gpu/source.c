@@ -105,9 +105,9 @@ char *wk_variant_source(wk_scope *s, const wk_variant *variant, const wk_text *p
           wk_text_pool_args.text, wk_text_arguments.text, wk_text_launch_args.text,
           wk_text_common.text);
   write_helpers(out, variant);
+  write_inputs(out, variant);
   if (variant->expression.input_count) {
     write_nodes(out, &variant->expression);
-    write_inputs(out, variant);
     write_evaluation(out, &variant->expression);
   }
   write_defines(out, variant);

@@ -20,7 +20,7 @@ typedef struct wk_define {
  * no padding, and it holds no size and no scalar's value. */
 typedef struct wk_variant {
   const wk_text *kernel;   /* its entry point is its name with "_kernel" */
-  const wk_text *parts[4]; /* go before the kernel, or are NULL */
+  const wk_text *parts[5]; /* go before the kernel, or are NULL */
   wk_define defines[8];
   int32_t dtype; /* S, whose compute type is T */
   int32_t threads;
@@ -28,7 +28,7 @@ typedef struct wk_variant {
   /* A kernel with an expression gets two macros:
    *   INPUTS(PACKED, SINGLE, CONSTANT, POSITION)  each input as kind(number, buffer slot, tag)
    *   EVALUATE(type)    statements that make `result`, of that compute type, from v0, v1, ...
-   * An input that is WK_SOURCE_GIVEN is not listed. */
+   * An input that is WK_SOURCE_GIVEN is not listed. Other kernels get an empty INPUTS. */
   wk_expression expression;
   uint8_t singles;    /* a bit for each input from memory that is SINGLE, and not PACKED */
   uint8_t first_slot; /* of the inputs from memory */

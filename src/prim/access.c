@@ -65,11 +65,32 @@ static void list_index(wk_accesses *list, wk_index_command *index) {
   add_loop(list, &index->loop, index->form == WK_CHECK ? 0 : written);
 }
 
+static void add_epilogue(wk_accesses *list, wk_epilogue *epilogue) {
+  for (int i = 0; i < epilogue->expression.input_count; i++)
+    add_read(list, &epilogue->inputs[i].at);
+}
+
 static void list_matmul(wk_accesses *list, wk_matmul_command *matmul) {
   add_written(list, &matmul->out.at);
   add_read(list, &matmul->a.at);
   add_read(list, &matmul->b.at);
   add_read(list, &matmul->addend.at);
+  add_epilogue(list, &matmul->epilogue);
+}
+
+static void list_linear(wk_accesses *list, wk_linear_command *linear) {
+  for (wk_projection *p = linear->projections; p < linear->projections + linear->count; p++) {
+    add_written(list, &p->out.at);
+    add_read(list, &p->values);
+    add_read(list, &p->scales);
+    add_read(list, &p->bias);
+  }
+  add_read(list, &linear->in);
+  add_read(list, &linear->prologue.weight);
+  add_read(list, &linear->prologue.bias);
+  add_read(list, &linear->heads.index);
+  add_written(list, &linear->slab);
+  add_epilogue(list, &linear->epilogue);
 }
 
 static void list_convolution(wk_accesses *list, wk_convolution_command *convolution) {
@@ -85,6 +106,7 @@ static void list_attention(wk_accesses *list, wk_attention_command *attention) {
   add_read(list, &attention->k.at);
   add_read(list, &attention->v.at);
   add_read(list, &attention->mask.at);
+  add_read(list, &attention->used);
 }
 
 static void list_flat(wk_accesses *list, wk_flat_command *flat) {

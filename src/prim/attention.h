@@ -19,6 +19,7 @@ typedef struct wk_attention_command {
   wk_heads out, q, k, v, mask;
   wk_bits scale;
   bool causal;
+  wk_operand used; /* absent, or an int32 from which on the mask hides every key */
 } wk_attention_command;
 
 /* All are [batch, heads, length, depth]. The mask is NULL or broadcasts to the scores. */

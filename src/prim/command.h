@@ -10,6 +10,7 @@
 #include "prim/convolution.h"
 #include "prim/flat.h"
 #include "prim/index.h"
+#include "prim/linear.h"
 #include "prim/map.h"
 #include "prim/matmul.h"
 #include "prim/order.h"
@@ -27,6 +28,7 @@
   X(norm, wk_norm_command)                                                                         \
   X(index, wk_index_command)                                                                       \
   X(matmul, wk_matmul_command)                                                                     \
+  X(linear, wk_linear_command)                                                                     \
   X(convolution, wk_convolution_command)                                                           \
   X(attention, wk_attention_command)                                                               \
   X(flat, wk_flat_command)

@@ -1,6 +1,8 @@
 /* Matrix products. */
 #include "prim/prim.h"
 
+#include <string.h>
+
 /* A size of 1 leaves its stride free, so those are set as a contiguous matrix would have them. */
 static wk_matrix matrix_of(const wk_tensor *x) {
   int64_t rows = wk_size(x, -2);
@@ -49,12 +51,56 @@ static wk_matrix broadcast_matrix(const wk_tensor *x) {
                      wk_broadcast_stride(x, 3, 2)};
 }
 
-/* Vendors take a bias, or a matrix in rows. Any other addend is first spread into the result. */
+void wk_epilogue_as_map(const wk_epilogue *epilogue, wk_matrix out, wk_patch patch,
+                        const wk_matrix *products, wk_map_command *map) {
+  map->expression = epilogue->expression;
+  memcpy(map->constants, epilogue->constants, sizeof map->constants);
+  wk_loop *loop = &map->loop;
+  *loop = (wk_loop){.count = map->expression.input_count + 1,
+                    .sizes = {patch.columns, patch.rows, patch.batches}};
+  for (int i = -1; i < map->expression.input_count; i++) {
+    wk_matrix matrix =
+        wk_matrix_from(i < 0 ? out : epilogue->inputs[i], patch.batch, patch.row, patch.column);
+    if (i >= 0 && map->expression.inputs[i].source == WK_SOURCE_GIVEN) {
+      map->expression.inputs[i].source = WK_SOURCE_MEMORY;
+      matrix = products[i];
+    }
+    loop->operands[i + 1] = matrix.at;
+    loop->strides[i + 1][0] = matrix.column;
+    loop->strides[i + 1][1] = matrix.row;
+    loop->strides[i + 1][2] = matrix.batch;
+  }
+  loop->rank = patch.batches > 1 ? 3 : patch.rows > 1 ? 2 : 1;
+  wk_loop_merge(loop);
+}
+
+/* Vendors take a bias, or a matrix in rows. */
+static bool may_be_addend(wk_matrix matrix, int64_t columns, bool is_scaled) {
+  bool is_bias =
+      matrix.row == 0 && matrix.batch == 0 && !is_scaled && !wk_is_complex(matrix.at.dtype);
+  return matrix.column == 1 && (is_bias || matrix.row >= columns);
+}
+
+void wk_matmul_simplify(wk_matmul_command *matmul) {
+  const wk_expression *expression = &matmul->epilogue.expression;
+  const struct wk_node *sum = expression->nodes;
+  wk_matrix other = matmul->epilogue.inputs[1];
+  wk_dtype dtype = matmul->out.at.dtype;
+  bool only_adds = expression->input_count == 2 && expression->node_count == 1 &&
+                   expression->result == WK_MAX_INPUTS && sum->formula == WK_F_add &&
+                   sum->dtype == dtype && sum->operands[0] != sum->operands[1];
+  if (!only_adds || matmul->addend.at.buffer || !other.at.buffer || other.at.dtype != dtype ||
+      !may_be_addend(other, matmul->n, false))
+    return;
+  matmul->addend = other;
+  matmul->beta = wk_bits_of(wk_scalar_int(1), dtype);
+  matmul->epilogue = (wk_epilogue){0};
+}
+
+/* Any other addend is first spread into the result. */
 static wk_matrix addend_of(wk_scope *s, wk_tensor *out, wk_tensor *addend, wk_scalar beta) {
   wk_matrix matrix = broadcast_matrix(addend);
-  bool is_bias = matrix.row == 0 && matrix.batch == 0 && wk_scalar_equals(beta, 1) &&
-                 !wk_is_complex(out->dtype);
-  if (matrix.column == 1 && (is_bias || matrix.row >= wk_size(out, -1))) return matrix;
+  if (may_be_addend(matrix, wk_size(out, -1), !wk_scalar_equals(beta, 1))) return matrix;
   wk_prim_copy(s, out, addend);
   return matrix_of(out);
 }

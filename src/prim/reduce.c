@@ -17,6 +17,16 @@ wk_fold wk_fold_of(wk_formula formula, wk_dtype dtype) {
   return (wk_fold){formula, compute, wk_bits_of(wk_fold_identity(formula, compute), compute)};
 }
 
+wk_reduce_command wk_reduce_of_partials(const wk_reduce_command *reduce, wk_operand partials,
+                                        int64_t count) {
+  wk_reduce_command rest = *reduce;
+  rest.length = count;
+  rest.step = 1;
+  rest.measure = WK_MEASURE_VALUE;
+  wk_loop_set_dense(&rest.loop, WK_REDUCE_IN, partials, count);
+  return rest;
+}
+
 /* Reduces one run that starts at each element of `starts`. A mean is of `count` elements. */
 static void reduce_run(wk_scope *s, wk_tensor *out, wk_tensor *starts, wk_axis run,
                        wk_reduction how, int64_t count) {

@@ -1,9 +1,7 @@
 /* Folds and selections. */
 #pragma once
 
-#include "prim/arguments.h"
-#include "prim/formula.h"
-#include "prim/loop.h"
+#include "prim/map.h"
 
 /* How elements are combined: by an associative formula, in the compute type `dtype`. */
 typedef struct wk_fold {
@@ -26,6 +24,15 @@ static inline wk_formula wk_measure_formula(wk_measure measure) {
   return measure == WK_MEASURE_SQUARE ? WK_F_mul : WK_F_deviation;
 }
 
+/* An expression in the place of a reduce's input, which then has a dtype and strides but no buffer.
+ * Input i is the loop's operand WK_REDUCE_TERMS + i, and moves by steps[i] along a run. */
+enum { WK_REDUCE_TERMS = 3, WK_MAX_TERMS = WK_MAX_OPERANDS - WK_REDUCE_TERMS };
+typedef struct wk_run_terms {
+  wk_expression expression;
+  wk_bits constants[WK_MAX_TERMS];
+  int64_t steps[WK_MAX_TERMS];
+} wk_run_terms;
+
 /* At each place of the loop, combines `length` inputs that are `step` apart.
  *
  * A reduce folds their measures, divides by `divisor` unless that is 0, and may take the square
@@ -39,9 +46,18 @@ typedef struct wk_reduce_command {
   wk_measure measure;
   int64_t divisor;
   bool takes_root;
+  wk_run_terms terms;
 } wk_reduce_command;
 
-/* The same over dimensions. The centers have the result's sizes, and the input's compute type. */
+static inline bool wk_reduces_terms(const wk_reduce_command *reduce) {
+  return !reduce->loop.operands[WK_REDUCE_IN].buffer;
+}
+
+/* What finishes a reduce or select whose runs have been taken in `count` chunks each. */
+wk_reduce_command wk_reduce_of_partials(const wk_reduce_command *reduce, wk_operand partials,
+                                        int64_t count);
+
+/* A reduce over dimensions. The centers have the result's sizes, and the input's compute type. */
 typedef struct wk_reduction {
   wk_fold fold;
   wk_measure measure;

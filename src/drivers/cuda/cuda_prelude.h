@@ -61,6 +61,16 @@ template <class Pack> INLINE void store_pack(Pack *to, const Pack &pack) {
 }
 #define STORE_PACK(name, pointer, value) store_pack<name>((name *)(pointer), value)
 
+/* A load of four words that leaves the caches to what will be read again. */
+template <class Pack> INLINE Pack stream_pack(const Pack *from) {
+  Pack pack;
+  asm volatile("ld.global.cs.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(pack.at[0]), "=r"(pack.at[1]), "=r"(pack.at[2]), "=r"(pack.at[3])
+               : "l"(from));
+  return pack;
+}
+#define STREAM_PACK(name, pointer) stream_pack<name>((const name *)(pointer))
+
 /* For random numbers only. These are off by a few units in the last place, or by 4e-7 near 0. */
 #define HAS_QUICK_MATH
 #define quick_sin(x) __sinf(x)

@@ -6,6 +6,7 @@
 #include <metal_stdlib>
 
 using metal::acos;
+using metal::acosh;
 using metal::asin;
 using metal::asinh;
 using metal::atan;
@@ -26,6 +27,7 @@ using metal::fmod;
 using metal::isinf;
 using metal::isnan;
 using metal::log;
+using metal::log10;
 using metal::log2;
 using metal::pow;
 using metal::rint;

@@ -11,6 +11,7 @@ typedef struct {
   wk_heads_args out, q, k, v, mask;
   wk_bits scale;
   i64 keys, chunk; /* in all, and in a split */
+  i64 used;        /* where the count of keys in use lies, or -1 */
   u32 pairs, bundles, group, sharing, rows, depth, value_depth;
   u32 blocks, row_blocks, column_blocks, splits;
   u32 section; /* the pairs whose keys and values stay in the cache together */

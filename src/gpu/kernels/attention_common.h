@@ -3,7 +3,8 @@
 
 #define ATTENTION_PARAMETERS                                                                       \
   ARGS(wk_attention_args), BUFFER(1, S, out), BUFFER(2, const S, q), BUFFER(3, const S, k),        \
-      BUFFER(4, const S, v), BUFFER(5, const MASK, mask), BUFFER(6, T, partials)
+      BUFFER(4, const S, v), BUFFER(5, const MASK, mask), BUFFER(6, T, partials),                  \
+      BUFFER(7, const i32, used)
 
 INLINE i64 row_place(ARGUMENT const wk_attention_args *args, ARGUMENT const wk_heads_args *x,
                      u32 pair, u32 row) {
@@ -46,9 +47,24 @@ typedef struct {
   u32 pair, first_row, last_row, first_column, split;
 } block;
 
+/* The splits share the keys that are in use. */
+typedef struct {
+  i64 keys, chunk;
+} key_shares;
+
+INLINE key_shares share_keys(ARGUMENT const wk_attention_args *args, GLOBAL const i32 *used) {
+  key_shares shares;
+  shares.keys = args->keys;
+  shares.chunk = args->chunk;
+  if (MASK_WIDTH == 0 || args->used < 0) return shares;
+  shares.keys = LESSER(args->keys, (i64)used[args->used]);
+  shares.chunk = CEIL_DIV((u32)shares.keys, args->splits * KEYS) * KEYS;
+  return shares;
+}
+
 /* Blocks go section by section. In each, late rows go first: under a causal mask they take longest,
  * and the short ones then fill the gaps. */
-INLINE block find_block(ARGUMENT const wk_attention_args *args, u32 item) {
+INLINE block find_block(ARGUMENT const wk_attention_args *args, key_shares shares, u32 item) {
   block found;
   u32 rest = args->blocks - 1 - item;
   found.split = rest % args->splits;
@@ -61,8 +77,8 @@ INLINE block find_block(ARGUMENT const wk_attention_args *args, u32 item) {
   found.pair = first_pair + rest % pairs;
   found.first_row = rest / pairs * ROWS;
   found.last_row = LESSER(found.first_row + ROWS, args->rows) - 1;
-  found.start = found.split * args->chunk;
-  found.end = end_for(args, LESSER(found.start + args->chunk, args->keys), found.last_row);
+  found.start = found.split * shares.chunk;
+  found.end = end_for(args, LESSER(found.start + shares.chunk, shares.keys), found.last_row);
   return found;
 }
 

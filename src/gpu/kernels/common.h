@@ -7,6 +7,9 @@
   } name
 #define LOAD_PACK(name, pointer) (*(GLOBAL const name *)(pointer))
 #define MOVE_PACK(name, to, from) (*(GLOBAL name *)(to) = LOAD_PACK(name, from))
+#ifndef STREAM_PACK
+#define STREAM_PACK LOAD_PACK /* of 16 bytes that will not be read again */
+#endif
 #ifndef STORE_PACK
 #define STORE_PACK(name, pointer, value) (*(GLOBAL name *)(pointer) = (value))
 #endif
@@ -27,9 +30,14 @@
 #define RESIDENT_KERNEL KERNEL
 #endif
 
-/* For an expression's INPUTS: nothing, and a kernel's parameter. */
+/* For an expression's INPUTS: nothing, a kernel's parameter, a function's, and its argument. */
 #define SKIP(i, slot, tag)
 #define PARAMETER(i, slot, tag) , BUFFER(slot, const tag, input##i)
+#define POINTER(i, slot, tag) , GLOBAL const tag *input##i
+#define PASS(i, slot, tag) , input##i
+#define INPUT_PARAMETERS INPUTS(PARAMETER, PARAMETER, SKIP, SKIP)
+#define INPUT_POINTERS INPUTS(POINTER, POINTER, SKIP, SKIP)
+#define AND_INPUTS INPUTS(PASS, PASS, SKIP, SKIP)
 
 /* The offsets of the first `operands` operands at the loop's place `item`. */
 INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PRIVATE i64 *at) {
@@ -50,6 +58,17 @@ INLINE void locate(ARGUMENT const wk_loop_args *loop, u32 item, int operands, PR
   UNROLL
   for (int i = 0; i < operands; i++)
     at[i] = loop->offsets[i] + moves[i];
+}
+
+/* Reports a bad index, unless another has been reported since the last wait. */
+INLINE void raise_fault(GLOBAL wk_fault *fault, i32 status, i32 subject, u64 op, i64 index,
+                        i64 size) {
+  if (compare_swap_u32(&fault->raised, 0, 1) != 0) return;
+  fault->status = (i16)status;
+  fault->subject = (i16)subject;
+  fault->index = index;
+  fault->size = size;
+  fault->op = op;
 }
 
 /* The form of a flat kernel. */

@@ -29,12 +29,7 @@ KERNEL void index_kernel(ARGS(wk_index_args), BUFFER(1, S, dense), BUFFER(2, S, 
 #if FORM == LOCATES
       dense[at[0]] = -1;
 #endif
-      if (compare_swap_u32(&fault->raised, 0, 1) != 0) return;
-      fault->status = (i16)args.status;
-      fault->subject = (i16)args.subject;
-      fault->index = given;
-      fault->size = args.sizes[axis];
-      fault->op = args.op;
+      raise_fault(fault, args.status, args.subject, args.op, given, args.sizes[axis]);
       return;
     }
     at[1] += (given < 0 ? given + args.sizes[axis] : given) * args.strides[axis];

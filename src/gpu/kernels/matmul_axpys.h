@@ -38,7 +38,7 @@ KERNEL void matmul_axpys_kernel(MATMUL_PARAMETERS) {
       T sum = ZERO;
       for (int i = 0; i < SLICES; i++)
         sum = F(add)(sum, partials[i][THREAD_ID]);
-      finish(&args, out, addend, mine.batch, mine.row + r, mine.column + THREAD_ID, sum);
+      finish(&args, out, addend, mine.batch, mine.row + r, mine.column + THREAD_ID, sum AND_INPUTS);
     }
   }
 }

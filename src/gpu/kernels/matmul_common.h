@@ -2,7 +2,7 @@
 
 #define MATMUL_PARAMETERS                                                                          \
   ARGS(wk_matmul_args), BUFFER(1, S, out), BUFFER(2, const S, a), BUFFER(3, const S, b),           \
-      BUFFER(4, const S, addend)
+      BUFFER(4, const S, addend) INPUT_PARAMETERS
 
 /* A group's matrix, and the first row and column of its block of results. */
 typedef struct {
@@ -17,17 +17,14 @@ INLINE block find_block(ARGUMENT const wk_matmul_args *args, u32 group, int rows
   return mine;
 }
 
-INLINE i64 place(ARGUMENT const wk_matrix_args *matrix, i64 batch, i64 row, i64 column) {
-  return matrix->offset + batch * matrix->batch + row * matrix->row + column * matrix->column;
-}
-
 INLINE void finish(ARGUMENT const wk_matmul_args *args, GLOBAL S *out, GLOBAL const S *addend,
-                   i64 batch, i64 row, i64 column, T sum) {
+                   i64 batch, i64 row, i64 column, T sum INPUT_POINTERS) {
   if (row >= args->m || column >= args->n) return;
   if (args->scales) sum = F(mul)(SCALAR(T, args->alpha), sum);
   if (args->adds) {
     T extra = LOAD(S, addend[place(&args->addend, batch, row, column)]);
     sum = F(add)(sum, F(mul)(SCALAR(T, args->beta), extra));
   }
-  out[place(&args->out, batch, row, column)] = STORE(S, sum);
+  const extras others = fetch_extras(&args->epilogue, batch, row, column AND_INPUTS);
+  out[place(&args->out, batch, row, column)] = end_with(&args->epilogue, others, sum, sum);
 }

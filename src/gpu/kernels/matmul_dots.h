@@ -31,6 +31,6 @@ KERNEL void matmul_dots_kernel(MATMUL_PARAMETERS) {
   UNROLL
   for (int r = 0; r < ROWS; r++) {
     T sum = F(team_sum)(sums[r], TEAM, scratch, THREAD_ID);
-    if (lane == 0) finish(&args, out, addend, mine.batch, mine.row + r, column, sum);
+    if (lane == 0) finish(&args, out, addend, mine.batch, mine.row + r, column, sum AND_INPUTS);
   }
 }

@@ -61,6 +61,6 @@ KERNEL void matmul_tiles_kernel(MATMUL_PARAMETERS) {
     UNROLL
     for (int j = 0; j < EACH; j++)
       finish(&args, out, addend, mine.batch, mine.row + i / 4 * 64 + y * 4 + i % 4,
-             mine.column + j / 4 * 64 + x * 4 + j % 4, sums[i][j]);
+             mine.column + j / 4 * 64 + x * 4 + j % 4, sums[i][j] AND_INPUTS);
   }
 }

@@ -1,23 +1,12 @@
-/* Folds runs of IN by the formula COMBINE, in T, into OUT. The formula MEASURE is first applied to
- * each element, with the run's center as `b` if it is CENTERED. With WIDTH above 1 the step
- * is 1. */
+/* Folds runs of IN. With WIDTH above 1 the step is 1. */
 
 DEFINE_PACK(pack, IN);
-
-INLINE T combine(T a, T b) {
-  return COMBINE;
-}
-
-INLINE T measure(T a, T center) {
-  T b = CENTERED ? center : a;
-  return MEASURE;
-}
 
 KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(2, OUT, out),
                           BUFFER(3, const R, centers)) {
   GROUP_MEMORY T scratch[THREADS];
   AWAIT_EARLIER();
-  chunk mine = find_chunk(&args, GROUP_ID, THREAD_ID);
+  chunk mine = find_chunk(&args, 3, GROUP_ID, THREAD_ID);
   const u32 lane = THREAD_ID % TEAM;
   const i64 step = WIDTH > 1 ? 1 : args.step;
   const T center = CENTERED ? READ(R, centers[mine.at[2]]) : ZERO;
@@ -44,16 +33,5 @@ KERNEL void reduce_kernel(ARGS(wk_reduce_args), BUFFER(1, const IN, in), BUFFER(
       part = combine(part, measure(READ(IN, values.at[w]), center));
     total = combine(total, part);
   }
-  UNROLL
-  for (u32 mask = 1; mask < TEAM; mask *= 2)
-    total = combine(total, F(exchange)(total, mask, scratch, THREAD_ID));
-  if (lane != 0 || !mine.last) return;
-
-#if T_CLASS >= FLOAT_CLASS
-  if (args.divisor) total = F(div)(total, CONVERT(i64, T, args.divisor));
-#endif
-#if T_CLASS == FLOAT_CLASS
-  if (args.takes_root) total = sqrt(total);
-#endif
-  out[mine.at[1] + mine.number] = WRITE(OUT, total);
+  finish_chunk(&args, mine, total, out, scratch, THREAD_ID);
 }

@@ -6,3 +6,9 @@ typedef struct {
   wk_bits identity;
   i64 length, step, chunk, divisor, takes_root;
 } wk_reduce_args;
+
+typedef struct {
+  wk_reduce_args runs;
+  wk_bits constants[WK_LOOP_OPERANDS];
+  i64 steps[WK_LOOP_OPERANDS];
+} wk_reduce_terms_args;

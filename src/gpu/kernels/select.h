@@ -16,7 +16,7 @@ KERNEL void select_kernel(ARGS(wk_reduce_args), BUFFER(1, const S, in), BUFFER(2
   GROUP_MEMORY T scratch[THREADS];
   GROUP_MEMORY i64 place_scratch[THREADS];
   AWAIT_EARLIER();
-  chunk mine = find_chunk(&args, GROUP_ID, THREAD_ID);
+  chunk mine = find_chunk(&args, 3, GROUP_ID, THREAD_ID);
   u32 lane = THREAD_ID % TEAM;
 
   T best = ZERO;

@@ -9,6 +9,7 @@ typedef struct {
 /* The elements that one item takes. A GPU wants many light items, and the host runs of work that it
  * can vectorize or that repay a search. */
 #define WK_COMPACT_SPAN(on_host) ((on_host) ? 64 : 16)
+#define WK_DEQUANTIZE_SPAN(on_host) ((on_host) ? 32 : 8)
 #define WK_RANDOM_SPAN(on_host) ((on_host) ? 256 : 8)
 #define WK_REPEAT_SPAN(on_host) ((on_host) ? 1024 : 8)
 #define WK_SEGMENT_SPAN(on_host) ((on_host) ? 64 : 8)
@@ -67,9 +68,17 @@ typedef struct {
       widths[WK_KEY_FIELDS]; /* a key's columns from the lowest, and their bits */
 } wk_group_args;
 
+enum { WK_QUANTIZED_GROUP = 32 };
+
+typedef struct {
+  i64 spans; /* in a row */
+  i64 is_int4;
+} wk_dequantize_args;
+
 typedef union {
   wk_block_best_args block_best;
   wk_compact_args compact;
+  wk_dequantize_args dequantize;
   wk_group_args group;
   wk_pool_args pool;
   wk_random_args random;

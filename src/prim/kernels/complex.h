@@ -8,6 +8,10 @@ INLINE T F(mul)(T a, T b) {
   return F(make)(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
 
+INLINE T F(times)(T a, R factor) {
+  return F(make)(a.re * factor, a.im * factor);
+}
+
 /* Smith's method: scaling by the larger part of `b` keeps its square from overflowing. */
 INLINE T F(div)(T a, T b) {
   if (b.re == 0 && b.im == 0) return F(make)(a.re / fabs(b.re), a.im / fabs(b.im));
@@ -86,6 +90,17 @@ INLINE T F(asin)(T a) {
   T above = F(sqrt)(F(make)(1 + a.re, a.im));
   return F(make)(atan2(a.re, below.re * above.re - below.im * above.im),
                  asinh(below.re * above.im - below.im * above.re));
+}
+
+INLINE T F(acos)(T a) {
+  T below = F(sqrt)(F(make)(1 - a.re, -a.im));
+  T above = F(sqrt)(F(make)(1 + a.re, a.im));
+  return F(make)(2 * atan2(below.re, above.re), asinh(above.re * below.im - above.im * below.re));
+}
+
+INLINE T F(acosh)(T a) {
+  T angle = F(acos)(a);
+  return F(make)(fabs(angle.im), copysign(angle.re, a.im));
 }
 
 INLINE T F(atanh)(T a) {

@@ -119,7 +119,7 @@ KERNEL void attention_mma_kernel(ATTENTION_PARAMETERS) {
   extern GROUP_MEMORY uint4 memory[];
   AWAIT_EARLIER();
   stage *ring = (stage *)memory;
-  block mine = find_block(&args, GROUP_ID);
+  block mine = find_block(&args, share_keys(&args, used), GROUP_ID);
   i32 end = (i32)mine.end;
   k += pair_place(&args, &args.k, mine.pair);
   v += pair_place(&args, &args.v, mine.pair);

@@ -77,16 +77,16 @@ INLINE uint3 corner(const wk_heads_args *x, u32 batch, u32 head, u32 position) {
 }
 
 /* Keys go one step ahead of values, as they are used. */
-INLINE void produce(const wk_attention_args *args, const hopper_args *own) {
+INLINE void produce(const wk_attention_args *args, key_shares shares, const hopper_args *own) {
   u64 policy = cache_policy(args->row_blocks == 1 && args->sharing == 1);
   u32 step = 0;
   u32 round = 0;
   for (u32 item = GROUP_ID; item < args->blocks; round++) {
-    block mine = find_block(args, item);
+    block mine = find_block(args, shares, item);
     u32 batch = mine.pair / args->bundles;
     u32 bundle = mine.pair % args->bundles;
     u32 key_head = bundle / args->sharing;
-    /* A split that lies wholly behind a causal mask still takes one step. */
+    /* A split that has no keys still takes one step. */
     u32 steps = max(CEIL_DIV((i32)(mine.end - mine.start), KEYS), 1);
     u32 key = (u32)mine.start;
     fetch(key_tile(step), KEYS, PANELS, &own->k, corner(&args->k, batch, key_head, key), policy,
@@ -253,7 +253,7 @@ KERNEL void attention_wgmma_kernel(ATTENTION_PARAMETERS, const __grid_constant__
   BARRIER();
   if (warp_id() < 4) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 40 : 32));
-    if (THREAD_ID == 0) produce(&args, &own);
+    if (THREAD_ID == 0) produce(&args, share_keys(&args, used), &own);
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 232 : 160));
     consume(&args, out, mask, partials);

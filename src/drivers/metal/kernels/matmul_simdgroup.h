@@ -59,7 +59,7 @@ KERNEL void matmul_simdgroup_kernel(MATMUL_PARAMETERS) {
     metal::simdgroup_barrier(metal::mem_flags::mem_threadgroup);
     for (u32 at = THREAD_ID % 32; at < 8 * QUARTER; at += 32)
       finish(&args, out, addend, mine.batch, mine.row + top + 8 * i + at / QUARTER,
-             mine.column + left + at % QUARTER, strip[at]);
+             mine.column + left + at % QUARTER, strip[at] AND_INPUTS);
     metal::simdgroup_barrier(metal::mem_flags::mem_threadgroup);
   }
 }
