@@ -63,7 +63,7 @@ WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
 /* Joins tensors of the same sizes along a new dimension. */
 WK_OP(stack, "~stack", "", (TENSORS, tensors), (INT, dim, 0)) {
   if (tensors.count == 0) return wk_fail(s, WK_ERROR_VALUE, "expected at least one tensor");
-  wk_tensor **slices = (wk_tensor **)wk_host_alloc(s, (size_t)tensors.count * sizeof *slices);
+  wk_tensor **slices = (wk_tensor **)wk_host_alloc(s, (size_t)tensors.count * sizeof(wk_tensor *));
   for (int i = 0; i < tensors.count && wk_ok(s); i++) {
     wk_tensor *x = tensors.values[i];
     slices[i] = wk_unsqueeze(s, x, dim);

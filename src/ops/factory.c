@@ -1,5 +1,5 @@
 /* Ops that make a tensor from nothing. */
-#include "ops/ops.h"
+#include "ops/expression.h"
 
 #include <math.h>
 
@@ -119,4 +119,33 @@ WK_OP(arange, "arange arange.start arange.start_step", "arange.out arange.start_
                                     wk_scalar_to_double(step));
   wk_prim_map(s, out, &terms, value);
   return out;
+}
+
+/* Ones on the diagonal of `n` rows and `m` columns. If `m` is None it is `n`. */
+WK_OP(eye, "~eye ~eye.m", "", (INT, n), (SCALAR, m, None), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  wk_tensor *out = wk_zeros(s, WK_DIMS(n, m.dtype ? m.integer : n), dtype, device);
+  wk_fill_(s, wk_diagonal(s, out, 0, 0, 1), wk_int(s, 1));
+  return out;
+}
+
+/* `steps` evenly spaced real numbers. Each half counts from its own end, so that both are exact. */
+WK_OP(linspace, "~linspace", "", (SCALAR, start), (SCALAR, end), (INT, steps), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  if (!dtype) dtype = s->default_dtype;
+  if (dtype == WK_BOOL || wk_is_complex(start.dtype) || wk_is_complex(end.dtype))
+    return wk_fail(s, WK_ERROR_UNSUPPORTED, "takes only real numbers, and gives no bools");
+  if (!wk_check_sizes(s, WK_DIMS(steps))) return wk_poison;
+  double first = wk_scalar_to_double(wk_scalar_round(start, wk_real_dtype(dtype)));
+  double last = steps > 1 ? wk_scalar_to_double(wk_scalar_round(end, wk_real_dtype(dtype))) : first;
+  bool is_wide = (wk_is_integral(dtype) || wk_real_dtype(dtype) == WK_FLOAT64) &&
+                 wk_device_has_dtype(device, WK_FLOAT64);
+  wk_writer e = {s, is_wide ? WK_FLOAT64 : WK_FLOAT32};
+  int step = wk_number(&e, wk_scalar_float((last - first) / (double)wk_greater(steps - 1, 1)));
+  int place = wk_counting(&e, 0, steps);
+  int back = wk_with_int(&e, place, WK_F_sub, steps - 1);
+  int rising = wk_with(&e, wk_join(&e, place, WK_F_mul, step), WK_F_add, first);
+  int falling = wk_with(&e, wk_join(&e, back, WK_F_mul, step), WK_F_add, last);
+  int is_early = wk_with_int(&e, place, WK_F_lt, steps / 2);
+  return wk_stored(&e, wk_either(&e, is_early, rising, falling), device, dtype);
 }

@@ -66,6 +66,9 @@ wk_tensor *wk_map_result(wk_scope *s, wk_terms *terms, int result);
 /* One formula of its inputs, promoted by its rule, as the running op's result. */
 wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs);
 
+/* wk_clamp(), as the running op's result. */
+wk_tensor *wk_clamp_between(wk_scope *s, wk_tensor *self, wk_tensor *min, wk_tensor *max);
+
 /* For an op that changes some elements of `self`: `self` when it runs in place, else a copy
  * that is contiguous or preserves its strides. */
 wk_tensor *wk_result_from(wk_scope *s, wk_tensor *self, wk_format format);

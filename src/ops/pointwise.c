@@ -148,7 +148,7 @@ static int apply_bound(wk_scope *s, wk_terms *terms, wk_formula formula, wk_dtyp
   return wk_apply(s, terms, formula, dtype, value, wk_term(terms, bound, dtype), 0);
 }
 
-static wk_tensor *clamp_between(wk_scope *s, wk_tensor *self, wk_tensor *min, wk_tensor *max) {
+wk_tensor *wk_clamp_between(wk_scope *s, wk_tensor *self, wk_tensor *min, wk_tensor *max) {
   wk_dtype dtype = wk_result_type(s, WK_TENSORS(self, min, max));
   wk_terms terms = {0};
   int raised = apply_bound(s, &terms, WK_F_maximum, dtype, wk_term(&terms, self, dtype), min);
@@ -160,17 +160,17 @@ WK_OP(clamp, "clamp clamp.Tensor clamp_ clamp_.Tensor", "clamp.out clamp.Tensor_
       (OPERAND, self), (OPERAND, min, None), (OPERAND, max, None)) {
   if (!min && !max)
     return wk_fail(s, WK_ERROR_VALUE, "at least one of `min` and `max` must be given");
-  return clamp_between(s, self, min, max);
+  return wk_clamp_between(s, self, min, max);
 }
 
 WK_OP(clamp_min, "clamp_min clamp_min.Tensor clamp_min_ clamp_min_.Tensor",
       "clamp_min.out clamp_min.Tensor_out", (OPERAND, self), (OPERAND, min)) {
-  return clamp_between(s, self, min, NULL);
+  return wk_clamp_between(s, self, min, NULL);
 }
 
 WK_OP(clamp_max, "clamp_max clamp_max.Tensor clamp_max_ clamp_max_.Tensor",
       "clamp_max.out clamp_max.Tensor_out", (OPERAND, self), (OPERAND, max)) {
-  return clamp_between(s, self, NULL, max);
+  return wk_clamp_between(s, self, NULL, max);
 }
 
 /* condition ? self : other */

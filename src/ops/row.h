@@ -68,6 +68,14 @@ typedef struct wk_row {
 void wk_row_call(wk_scope *s, const wk_row *row, const wk_value *values, wk_tensor *const *outs,
                  bool can_resize, wk_tensor **results);
 
+const wk_row *wk_op_row(const wk_op *op);
+
+/* What an argument is when it is left out. It must have a default. */
+wk_value wk_default_of(const wk_argument *argument);
+
+/* Whether the op changes the elements of its first argument. */
+bool wk_op_writes(const wk_op *op);
+
 /* Whether the op's result may share the memory of its first argument. */
 bool wk_op_may_alias(const wk_op *op);
 

@@ -188,3 +188,39 @@ WK_OP(index_reduce, "index_reduce index_reduce_", "index_reduce.out", (TENSOR, s
   reduction how = reduction_of(s, reduce, IN_INDEX_REDUCE, include_self);
   return write_slices(s, how, self, dim, index, source);
 }
+
+/* `self`, with the elements of `source`, in order, where `mask` is true. If there are too few, that
+ * is reported as a bad index is. */
+WK_OP(masked_scatter, "masked_scatter masked_scatter_", "", (TENSOR, self), (TENSOR, mask),
+      (TENSOR, source)) {
+  wk_check_dtype(s, mask, "mask", WK_BOOL);
+  wk_check_dtype(s, source, "source", self->dtype);
+  wk_shape shape = wk_broadcast(s, WK_TENSORS(self, mask));
+  wk_dims sizes = wk_shape_dims(&shape);
+  mask = wk_expand(s, mask, sizes, false);
+  wk_tensor *counts = wk_cumsum(s, wk_reshape(s, mask, WK_DIMS(wk_numel(mask))), 0, WK_INT64);
+  wk_tensor *picked = wk_new(s, self->device, self->dtype, wk_sizes(counts));
+  int64_t size = wk_numel(source);
+  if (size == 0)
+    wk_prim_check(s, counts, 0, 0, WK_AN_INDEX);
+  else
+    wk_move_along(s, WK_GATHER, picked, wk_reshape(s, source, WK_DIMS(size)), 0,
+                  wk_clamp_min(s, wk_sub(s, counts, wk_int(s, 1), WK_ONE), wk_int(s, 0)),
+                  WK_ERROR_VALUE);
+  return wk_where_out(s, wk_new(s, self->device, self->dtype, sizes), mask,
+                      wk_view(s, picked, sizes), self);
+}
+
+/* Appends a dimension of `num_classes` that is 1 at each index. With -1 it is as small as can be,
+ * which waits for the device. */
+WK_OP(one_hot, "~one_hot", "", (TENSOR, self), (INT, num_classes, -1)) {
+  wk_check_dtype(s, self, "self", WK_INT64);
+  if (num_classes == -1)
+    num_classes =
+        wk_tensor_item(s, wk_add(s, wk_amax(s, self, WK_NO_DIMS, false), wk_int(s, 1), WK_ONE))
+            .integer;
+  wk_shape shape = wk_shape_of(self);
+  wk_shape_push(s, &shape, num_classes);
+  wk_tensor *out = wk_zeros(s, wk_shape_dims(&shape), WK_INT64, self->device);
+  return wk_scatter_value_out(s, out, out, -1, wk_unsqueeze(s, self, -1), WK_ONE, NULL);
+}

@@ -87,3 +87,9 @@ WK_OP2(topk, "topk", "topk.values", (TENSOR, self), (INT, k), (INT, dim, -1), (B
   wk_tensor *places = wk_swap_with_last(s, wk_reshape(s, top.second, wk_shape_dims(&shape)), d);
   return (wk_pair){wk_prim_clone(s, values, self->dtype), wk_prim_clone(s, places, WK_INT64)};
 }
+
+/* The second result of wk_sort(). */
+WK_OP(argsort, "~argsort ~argsort.stable", "", (TENSOR, self), (BOOL, stable, False),
+      (INT, dim, -1), (BOOL, descending, False)) {
+  return wk_sort(s, self, stable, dim, descending).second;
+}

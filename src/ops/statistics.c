@@ -162,3 +162,15 @@ WK_OP(norm, "norm.ScalarOpt_dim norm.ScalarOpt_dim_dtype", "norm.out norm.dtype_
       (DTYPE, dtype, None)) {
   return vector_norm(s, self, p.dtype ? p : wk_scalar_int(2), dim, keepdim, dtype);
 }
+
+/* wk_var() with a correction of 1 or 0. */
+WK_OP(var_dim, "~var ~var.dim", "", (TENSOR, self), (DIMS, dim, None), (BOOL, unbiased, True),
+      (BOOL, keepdim, False)) {
+  return wk_var(s, self, dim, wk_scalar_int(unbiased), keepdim);
+}
+
+/* The same for wk_std(). */
+WK_OP(std_dim, "~std ~std.dim", "", (TENSOR, self), (DIMS, dim, None), (BOOL, unbiased, True),
+      (BOOL, keepdim, False)) {
+  return wk_std(s, self, dim, wk_scalar_int(unbiased), keepdim);
+}

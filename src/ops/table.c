@@ -107,6 +107,15 @@ bool wk_op_is_derived(const wk_op *op) {
   return op->is_derived;
 }
 
+const wk_row *wk_op_row(const wk_op *op) {
+  return op->row;
+}
+
+bool wk_op_writes(const wk_op *op) {
+  return op->row->effect == WK_MUTATES ||
+         (op->form == WK_FORM_IN_PLACE && op->row->effect == WK_READS);
+}
+
 bool wk_op_may_alias(const wk_op *op) {
   return op->form == WK_FORM_IN_PLACE || (op->row->effect != WK_READS && !op->copies_view);
 }
@@ -148,7 +157,9 @@ wk_kind wk_op_argument_kind(const wk_op *op, int index) {
 
 /* None and the empty list are both the zeroed value. A list of 0 or 1 stands for all
  * its entries. */
-static wk_value parse_default(wk_kind kind, const char *text) {
+wk_value wk_default_of(const wk_argument *argument) {
+  wk_kind kind = argument->kind;
+  const char *text = argument->fallback;
   wk_value value = {.scalar = {0}};
   if (strcmp(text, "None") == 0) return value;
   int64_t whole = strtoll(text, NULL, 10);
@@ -166,7 +177,7 @@ static wk_value parse_default(wk_kind kind, const char *text) {
 const char *wk_op_argument_default(const wk_op *op, int index, wk_value *value) {
   const wk_argument *argument = &op->row->arguments[index];
   if (!*argument->fallback) return NULL;
-  if (value) *value = parse_default(argument->kind, argument->fallback);
+  if (value) *value = wk_default_of(argument);
   return argument->fallback;
 }
 

@@ -55,15 +55,19 @@ static wk_tensor *odd_tensor(wk_scope *s, wk_dtype usual) {
 
 typedef struct room {
   int64_t integers[3];
+  wk_scalar scalars[3];
   wk_tensor *tensors[3];
 } room;
 
 static wk_value odd_value(wk_scope *s, wk_kind kind, wk_dtype usual, room *lists) {
+  const char *words[] = {NULL,      "floor",     "tanh",  "",     "same",
+                         "reflect", "...i,i...", "ii->i", "a,b,a"};
   int count = (int)(next_random() % 4);
   const double reals[] = {0, 0, 0.5, 1, -1, NAN, INFINITY, 1e300};
   double real = reals[next_random() % 8];
   for (int i = 0; i < count; i++) {
     lists->integers[i] = odd_integer();
+    lists->scalars[i] = wk_scalar_float(reals[next_random() % 8]);
     lists->tensors[i] =
         kind == WK_KIND_TENSORS || kind == WK_KIND_INDICES ? odd_tensor(s, usual) : NULL;
   }
@@ -85,6 +89,8 @@ static wk_value odd_value(wk_scope *s, wk_kind kind, wk_dtype usual, room *lists
     return (wk_value){.boolean = count % 2};
   case WK_KIND_DIMS:
     return (wk_value){.dims = {lists->integers, count}};
+  case WK_KIND_SCALARS:
+    return (wk_value){.scalars = {lists->scalars, count}};
   case WK_KIND_DTYPE:
     return (wk_value){.dtype = (wk_dtype)(next_random() % (WK_COMPLEX128 + 2))};
   case WK_KIND_DEVICE:
@@ -92,7 +98,7 @@ static wk_value odd_value(wk_scope *s, wk_kind kind, wk_dtype usual, room *lists
   case WK_KIND_FORMAT:
     return (wk_value){.format = (wk_format)(next_random() % 6)};
   case WK_KIND_STRING:
-    return (wk_value){.string = (const char *[]){NULL, "floor", "tanh", ""}[count]};
+    return (wk_value){.string = words[next_random() % (sizeof words / sizeof *words)]};
   default:
     return (wk_value){.generator = NULL};
   }

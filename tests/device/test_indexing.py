@@ -114,3 +114,11 @@ def test_a_gradient_passes_through_repeat_interleave():
     x = torch.ones(3, device="wick", requires_grad=True)
     x.repeat_interleave(torch.tensor([2, 0, 3], device="wick")).sum().backward()
     assert x.grad.tolist() == [2, 0, 3]
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.parametrize("count", [2, 0])
+def test_masked_scatter_reports_a_source_that_is_too_short(count):
+    x = torch.ones(3, device="wick")
+    with pytest.raises((RuntimeError, IndexError), match="masked_scatter"):
+        x.masked_scatter(x > 0, x[:count]).cpu()

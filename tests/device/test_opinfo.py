@@ -34,6 +34,7 @@ FAMILIES = {
         F.batch_norm native_batch_norm _native_batch_norm_legit F.instance_norm F.group_norm
         F.layer_norm native_layer_norm F.rms_norm softmax log_softmax var std var_mean std_mean
     """,
+    "composites": "masked_scatter F.unfold F.pdist fft.fftn fft.ifft fft.rfft2 fft.irfftn",
     "attention": "F.scaled_dot_product_attention",
     "low precision": """
         arange norm norm.fro norm.inf linalg.vector_norm masked.norm masked.normalize F.normalize
@@ -41,11 +42,14 @@ FAMILIES = {
     """,
     "formulas": """
         asin asinh atan atanh sinh tan expm1 log1p erfinv frac sgn signbit deg2rad rad2deg
-        nan_to_num angle
+        nan_to_num angle acos acosh cosh atan2 log2 log10 F.hardtanh F.leaky_relu F.elu F.softplus
+        F.hardsigmoid F.hardswish F.mish F.glu
     """,
 }
 NAMES = [name for names in FAMILIES.values() for name in names.split()]
-CANCELLING = {*FAMILIES["products"].split(), *FAMILIES["attention"].split()}
+CANCELLING = {
+    name for key in ("products", "attention", "composites") for name in FAMILIES[key].split()
+}
 
 # Each of these must fail. The key is the name and the dtype, or "errors".
 EXCEPTIONS = {

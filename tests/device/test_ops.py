@@ -1,23 +1,33 @@
 """Every overload in the op table against PyTorch's CPU, over dtypes and layouts."""
 
 import itertools
+import re
 import warnings
 import zlib
 
 import pytest
 import torch
 from support import DTYPES, name_of
+from support.archives import call_in_a_graph
 from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
-from support.samples import SAMPLES, STRIDES_ARE_OPEN
+from support.samples import LEFT_OUT, SAMPLES, STRIDES_ARE_OPEN
 from support.samples.common import DEVICE
 from support.table import ROWS
 from torch.utils._pytree import tree_leaves, tree_map
+
+IGNORE_STRIDES = {"isin", "embedding_bag", "pdist"}  # in PyTorch, or raise for any
+
+# Rows and overloads of which a graph takes more than PyTorch does. An export has no such calls.
+LENIENT = {"view", "view_as", "detach_", "_conj", "_unsafe_index.Tensor"}
+LENIENT |= {"upsample_nearest", "upsample_nearest_exact", "upsample_linear"}
 
 
 def fits(argument, value):
     kind = str(argument.type)
     if value is None or value is DEVICE:
-        return kind.startswith("Optional")
+        return kind.startswith("Optional") or (value is DEVICE and kind == "Device")
+    if isinstance(value, str | torch.dtype):
+        return {"str", "ScalarType"} & set(re.findall(r"\w+", str(argument.real_type)))
     is_list = "List" in kind
     wants_tensor = "Tensor" in kind and not is_list
     return isinstance(value, list) == is_list and isinstance(value, T) == wants_tensor
@@ -53,7 +63,7 @@ class Attempt:
                 return torch.device(device) if value is DEVICE else value
             keeps_values = value.distinct and layout == "broadcast"
             x = place(value.make(dtype, generator), "contiguous" if keeps_values else layout)
-            return x.contiguous() if is_oracle and overload.row == "isin" else x  # or it raises
+            return x.contiguous() if is_oracle and overload.row in IGNORE_STRIDES else x
 
         names = {argument.name for argument in overload.schema.arguments}
         arguments = {name: tree_map(make, value) for name, value in sample.items() if name in names}
@@ -72,7 +82,11 @@ class Attempt:
                 warnings.simplefilter("ignore")
                 # Some of PyTorch's own out= kernels ignore strides, so it gets contiguous ones.
                 given = {name: x.contiguous() if is_oracle else x for name, x in outs.items()}
-                self.results = tree_leaves(overload.aten(**arguments, **given))
+                if overload.is_derived and not is_oracle:
+                    results = call_in_a_graph(overload.aten, arguments, overload.result_count)
+                else:
+                    results = overload.aten(**arguments, **given)
+                self.results = tree_leaves(results)[: overload.result_count]
                 for name, x in outs.items():
                     x.copy_(given[name])
         except (RuntimeError, IndexError, ValueError, TypeError) as error:
@@ -113,10 +127,12 @@ def compare(overload, sample, dtype, layout, out_like):
     errors = f"{actual.error} {expected.error}"
     if overload.form == "in place" and layout == "broadcast" and "single memory location" in errors:
         return False  # PyTorch is of two minds about writing to repeated elements
+    if expected.error and overload.is_derived and {overload.name, overload.row} & LENIENT:
+        return False
     if expected.error:
         assert actual.error, f"{context}: PyTorch raises {expected.error!r}"
-        is_index_error = isinstance(expected.error, IndexError)
-        assert isinstance(actual.error, IndexError) == is_index_error, (
+        kinds = {isinstance(attempt.error, IndexError) for attempt in (actual, expected)}
+        assert overload.is_derived or len(kinds) == 1, (
             f"{context}: {actual.error!r} for {expected.error!r}"
         )
         return False
@@ -130,6 +146,8 @@ def compare(overload, sample, dtype, layout, out_like):
         assert_matches(got, wanted, context)
         if overload.form == "functional" and overload.row not in STRIDES_ARE_OPEN:
             assert significant_strides(got) == significant_strides(wanted), context
+    if torch.Tag.inplace_view in overload.aten.tags:
+        return True  # PyTorch changes the tensor's description, where a graph gets a new one
     for got, wanted in zip(actual.bases, expected.bases, strict=True):
         assert_matches(got, wanted, f"{context}: the memory of the arguments")
     return True
@@ -137,10 +155,13 @@ def compare(overload, sample, dtype, layout, out_like):
 
 def cases():
     """Where kernels are slow to compile, the quick set has each row in one dtype. It is float32 for
-    every other row, and goes round for the rest."""
+    every other row, and goes round for the rest. Of the rows that are only made of others, it has
+    one in four."""
     for row in SAMPLES:
         turn, is_other = divmod(zlib.crc32(row.encode()), 2)
         quick = DTYPES[turn % len(DTYPES) if is_other else 0]
+        if all(overload.is_derived for overload in ROWS[row]) and turn % 4:
+            quick = None
         for dtype in DTYPES:
             marks = () if dtype == quick else pytest.mark.slow_to_compile
             yield pytest.param(row, dtype, id=f"{row}-{name_of(dtype)}", marks=marks)
@@ -150,6 +171,8 @@ def cases():
 def test_matches_pytorch(row, dtype):
     if pytorch_lacks(row, dtype):
         pytest.skip("PyTorch's CPU has no such dtype for this op")
+    if (row, dtype) in LEFT_OUT:
+        pytest.skip(LEFT_OUT[row, dtype])
     compared = set()
     for overload in ROWS[row]:
         for sample in SAMPLES[row]:

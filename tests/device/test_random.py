@@ -1,11 +1,13 @@
 """Random ops: their distributions, their seeds, and the stream that all drivers share."""
 
 import math
+import operator
 
 import pytest
 import torch
 import torch.nn.functional as F
 from support import DTYPES, FLOATS, dtype_params
+from support.archives import call_in_a_graph
 from support.layouts import LAYOUTS, lay_out
 
 COUNT = 40_000
@@ -163,3 +165,31 @@ def test_attention_with_dropout():
     q, v = torch.zeros(1, 1, 200, 4, device="wick"), torch.eye(200).to("wick")[None, None]
     weights = F.scaled_dot_product_attention(q, q, v, dropout_p=0.25)
     assert_frequencies((weights * 200 * 0.75).round(), [0.25, 0.75])
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.parametrize(
+    ("op", "options"),
+    [
+        ("rand.default", dict(size=[9, 5])),
+        ("randn.default", dict(size=[9, 5], dtype=torch.bfloat16)),
+        ("randint.default", dict(high=50, size=[9])),
+        ("randint.low", dict(low=-7, high=50, size=[9], dtype=torch.int16)),
+        ("rand_like.default", dict(self=torch.ones(5, 9).T)),
+        ("randn_like.default", dict(self=torch.ones(5, 9), dtype=torch.float16)),
+    ],
+)
+def test_a_graph_draws_what_eager_code_does(op, options):
+    op = operator.attrgetter(op)(torch.ops.aten)
+    (actual,) = call_in_a_graph(op, options)
+    torch.manual_seed(0)
+    assert torch.equal(actual, op(**options, device="wick"))
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.slow_to_emulate
+def test_every_order_is_as_likely():
+    assert torch.randperm(300, device="wick").cpu().sort().values.tolist() == list(range(300))
+    orders = torch.stack([torch.randperm(3, device="wick") for _ in range(600)]).cpu()
+    counts = orders.unique(dim=0, return_counts=True)[1]
+    assert len(counts) == 6 and (counts - 100).abs().max() < 40

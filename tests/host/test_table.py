@@ -12,16 +12,24 @@ TYPES = {
     "TENSOR": {"Tensor", "number", "float"},
     "TENSORS": {"List[Tensor]"},
     "INDICES": {"List[Optional[Tensor]]"},
-    "SCALAR": {"number", "int", "float"},
+    "SCALAR": {"number", "int", "float", "bool"},
+    "SCALARS": {"List[float]"},
     "INT": {"int"},
     "FLOAT": {"float"},
     "BOOL": {"bool"},
-    "DIMS": {"List[int]", "int"},
+    "DIMS": {"List[int]", "List[bool]", "int"},
     "DTYPE": {"ScalarType"},
     "DEVICE": {"Device"},
     "FORMAT": {"MemoryFormat"},
     "STRING": {"str"},
     "GENERATOR": {"Generator"},
+}
+# Defaults that a row gives as None, and explains.
+SAID_IN_WORDS = {
+    ("contiguous", "memory_format"),
+    ("embedding_bag", "padding_idx"),
+    ("randint", "dtype"),
+    ("randperm", "dtype"),
 }
 each_overload = pytest.mark.parametrize("overload", OVERLOADS, ids=lambda overload: overload.name)
 
@@ -32,7 +40,8 @@ def test_a_row_agrees_with_the_schema(overload):
     outs = [argument for argument in schema.arguments if argument.is_out]
     written = schema.arguments[0].alias_info and schema.arguments[0].alias_info.is_write
     assert overload.form == ("out" if outs else "in place" if written else "functional")
-    assert overload.result_count == len(schema.returns)
+    lacks_results = overload.is_derived and overload.result_count < len(schema.returns)
+    assert overload.result_count == len(schema.returns) or lacks_results
 
     given = {a.name: a for a in schema.arguments if not a.is_out}
     for name, argument in given.items():
@@ -41,7 +50,7 @@ def test_a_row_agrees_with_the_schema(overload):
         kind, default = overload.arguments[name]
         base_type = re.sub(r"^Optional\[(.*)\]$", r"\1", str(argument.real_type))
         assert base_type in TYPES[kind], name
-        if argument.has_default_value():
+        if argument.has_default_value() and (overload.row, name) not in SAID_IN_WORDS:
             value = argument.default_value
             value = value[0] if isinstance(value, list) and len(set(value)) == 1 else value
             assert default == (f"{value:g}" if isinstance(value, float) else str(value)), name
@@ -54,10 +63,10 @@ def test_a_row_agrees_with_the_schema(overload):
 @each_overload
 def test_the_glue_registers_it(overload):
     alias = overload.schema.returns[0].alias_info
-    is_atens = (alias and not alias.is_write) or overload.name == "copy_"
-    name = f"aten::{overload.name}"
+    is_atens = (alias and not alias.is_write) or overload.name == "copy_" or overload.is_derived
+    name = overload.full_name
     assert is_atens or torch._C._dispatch_has_kernel_for_dispatch_key(name, "PrivateUse1")
-    if overload.takes_sparse and overload.name != "_to_copy":
+    if overload.takes_sparse and overload.name != "_to_copy" and not overload.is_derived:
         assert torch._C._dispatch_has_kernel_for_dispatch_key(name, "SparsePrivateUse1")
 
 

@@ -25,12 +25,18 @@ class Overload:
     form: str
     result_count: int
     takes_sparse: bool
+    is_derived: bool  # so only a graph reaches its row
     arguments: dict  # name -> (kind, default or None)
 
     @property
+    def full_name(self):
+        return self.name if "::" in self.name else f"aten::{self.name}"
+
+    @property
     def aten(self):
-        packet, _, overload = self.name.partition(".")
-        return getattr(getattr(torch.ops.aten, packet), overload or "default")
+        packet, _, overload = self.full_name.partition(".")
+        namespace, packet = packet.split("::")
+        return getattr(getattr(getattr(torch.ops, namespace), packet), overload or "default")
 
     @property
     def schema(self):
@@ -53,7 +59,8 @@ def _read(op):
     }
     row = ask("function", text).removeprefix("wk_")
     form = FORMS[ask("form", number)]
-    facts = ask("result_count", number), ask("takes_sparse", ctypes.c_bool)
+    flags = (ask(name, ctypes.c_bool) for name in ("takes_sparse", "is_derived"))
+    facts = ask("result_count", number), *flags
     return Overload(ask("name", text), row, form, *facts, arguments)
 
 

@@ -23,3 +23,6 @@ ELSEWHERE = _gather("ELSEWHERE")
 
 # Rows whose results' strides depend on which of its own kernels PyTorch's CPU picks.
 STRIDES_ARE_OPEN = {row for family in _FAMILIES for row in getattr(family, "STRIDES_ARE_OPEN", ())}
+
+# Rows and dtypes that PyTorch's CPU has and that are not compared, each with the reason.
+LEFT_OUT = _gather("LEFT_OUT")

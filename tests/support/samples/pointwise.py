@@ -29,10 +29,11 @@ UNARY = """
     abs neg conj_physical sign floor ceil trunc round reciprocal sqrt rsqrt exp log tanh erf
     sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_
     sgn signbit frac expm1 log1p tan sinh asin atan asinh atanh deg2rad rad2deg
+    log2 log10 cosh acos acosh square isfinite relu6 selu hardsigmoid hardswish mish log_sigmoid
 """.split()
 BINARY = """
     eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
-    maximum minimum mul div
+    maximum minimum mul div atan2
 """.split()
 
 SAMPLES = {
@@ -72,11 +73,18 @@ SAMPLES = {
             ((0,), (), ()),
             ((), (), ()),
         ]
-    ],
+    ]
+    + [dict(condition=mask(3), self=a, other=b) for a, b in [(1, 2.5), (T((3,)), 2), (2, T((3,)))]],
+    "hardtanh": [*unary(), *unary(min_val=1, max_val=2.5)],
+    "leaky_relu": [*unary(), *unary(negative_slope=0.5)],
+    "elu": [*unary(), *unary(alpha=2, scale=0.5, input_scale=3)],
+    "softplus": [*unary(), *unary(beta=2, threshold=3)],
+    "prelu": [dict(self=T(s), weight=T(w)) for s in SHAPES for w in [(1,), (4,), ()]],
+    "glu": [dict(self=T(shape), dim=dim) for shape in SHAPES for dim in (1, 0)],
     "masked_fill": [
         dict(self=T(shape), mask=mask(*shape[-1:]), value=value)
         for shape in SHAPES
         for value in (1, -INF, T(()))
     ],
 }
-STRIDES_ARE_OPEN = ["angle", "conj_physical"]
+STRIDES_ARE_OPEN = ["angle", "conj_physical", "log_sigmoid"]
