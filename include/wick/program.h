@@ -53,6 +53,7 @@ typedef struct wk_port {
   const char *name;
   wk_dtype dtype;      /* none for an output that is None */
   bool is_number;      /* a Python number, which travels as wk_tensor_number() */
+  bool is_written;     /* a run may change this input's elements */
   const char *shape;   /* for people, as in "[1, s0, 2*s0]" */
   wk_dims least, most; /* the bounds of each size; INT64_MAX where there is no upper one */
 } wk_port;

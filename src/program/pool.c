@@ -1,5 +1,6 @@
 #include "program/pool.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,6 +44,23 @@ void *wk_pool_copy(wk_scope *s, wk_pool *pool, const void *items, size_t count, 
   void *copy = wk_pool_alloc(s, pool, count, item_bytes);
   if (copy && count) memcpy(copy, items, count * item_bytes);
   return copy;
+}
+
+void *wk_pool_grow(wk_scope *s, wk_pool *pool, void *items, int count, size_t item_bytes) {
+  if (count & (count - 1)) return items;
+  if (count >= INT_MAX / 2) wk_fail(s, WK_ERROR_MEMORY, "cannot hold more than %d items", count);
+  void *grown = wk_pool_alloc(s, pool, count ? 2 * (size_t)count : 1, item_bytes);
+  if (grown && count) memcpy(grown, items, (size_t)count * item_bytes);
+  return grown ? grown : items;
+}
+
+const char *wk_pool_string(wk_scope *s, wk_pool *pool, const char *text, size_t length) {
+  char *copy = wk_pool_alloc(s, pool, length + 1, 1);
+  return copy ? memcpy(copy, text, length) : "";
+}
+
+const char *wk_pool_text(wk_scope *s, wk_pool *pool, const char *text) {
+  return wk_pool_string(s, pool, text, strlen(text));
 }
 
 void wk_pool_free(wk_pool *pool) {

@@ -55,9 +55,14 @@ static void sum_up_map(summary *out, const wk_map_command *map) {
 
 static void sum_up_reduce(summary *out, const wk_reduce_command *reduce) {
   sum_up_loop(out, &reduce->loop);
+  if (wk_reduces_terms(reduce)) say_formulas(out, &reduce->terms.expression);
   say(out, " %s of %lld", wk_formulas[reduce->fold.formula].name, (long long)reduce->length);
-  moves(out, reduce->loop.operands[WK_REDUCE_IN],
-        (reduce->length - 1) * wk_loop_distinct(&reduce->loop, WK_REDUCE_IN));
+  for (int i = 0; i < reduce->loop.count; i++) {
+    bool runs = i < WK_REDUCE_TERMS ? i == WK_REDUCE_IN : reduce->terms.steps[i - WK_REDUCE_TERMS];
+    if (runs)
+      moves(out, reduce->loop.operands[i],
+            (reduce->length - 1) * wk_loop_distinct(&reduce->loop, i));
+  }
 }
 
 static void sum_up_select(summary *out, const wk_reduce_command *select) {
@@ -95,12 +100,39 @@ static void sum_up_index(summary *out, const wk_index_command *index) {
         wk_loop_numel(loop) - wk_loop_distinct(loop, WK_INDEX_TABLE));
 }
 
+static void sum_up_epilogue(summary *out, const wk_epilogue *epilogue, int64_t batch, int64_t rows,
+                            int64_t columns) {
+  say_formulas(out, &epilogue->expression);
+  for (int i = 0; i < epilogue->expression.input_count; i++) {
+    wk_matrix x = epilogue->inputs[i];
+    moves(out, x.at, (x.batch ? batch : 1) * (x.row ? rows : 1) * (x.column ? columns : 1));
+  }
+}
+
+static void sum_up_linear(summary *out, const wk_linear_command *c) {
+  static const char *const encodings[] = {"", " int8", " int4"};
+  if (c->prologue.is_present) say(out, "%s norm of ", c->prologue.centers ? "layer" : "rms");
+  say_sizes(out, c->in, WK_DIMS(c->m, c->k));
+  moves(out, c->in, c->m * c->k);
+  say(out, " @%s", encodings[c->encoding]);
+  for (const wk_projection *p = c->projections; p < c->projections + c->count; p++) {
+    say(out, " %s", wk_show(WK_DIMS(c->k, p->n)).text);
+    moves(out, p->out.at, c->m * p->n);
+    moves(out, p->values, p->n * wk_value_count(c->encoding, c->k));
+    moves(out, p->scales, p->n * wk_scale_count(c->encoding, c->k));
+  }
+  int64_t half = c->heads.half;
+  sum_up_epilogue(out, &c->epilogue, 1, half ? 2 : c->m, half ? half : c->projections[0].n);
+  if (c->heads.index.buffer) say(out, " scatter");
+}
+
 static void sum_up_matmul(summary *out, const wk_matmul_command *c) {
   say_sizes(out, c->out.at, WK_DIMS(c->batch, c->m, c->k));
   say(out, " @ %s", wk_show(WK_DIMS(c->k, c->n)).text);
   moves(out, c->out.at, c->batch * c->m * c->n);
   moves(out, c->a.at, (c->a.batch ? c->batch : 1) * c->m * c->k);
   moves(out, c->b.at, (c->b.batch ? c->batch : 1) * c->k * c->n);
+  sum_up_epilogue(out, &c->epilogue, c->batch, c->m, c->n);
 }
 
 static void sum_up_convolution(summary *out, const wk_convolution_command *c) {

@@ -1,7 +1,7 @@
 /* Looking inside a program, for `wick inspect` and `wick bench`. */
 #pragma once
 
-#include "program/model.h"
+#include "program/model/model.h"
 
 /* One kernel of a run: a primitive, with all that was fused into it. */
 typedef struct wk_sighting {

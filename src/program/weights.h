@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/device.h"
-#include "program/model.h"
+#include "program/model/model.h"
 
 typedef struct wk_weights {
   const wk_model *model;

@@ -8,7 +8,7 @@ target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_HEADERS})
 # cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
 target_compile_options(test_support PUBLIC -Wno-deprecated-declarations)
 
-foreach(name core calls caches supplied cpu sparse)
+foreach(name core calls caches supplied cpu sparse replay)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
@@ -18,5 +18,12 @@ endforeach()
 add_executable(test_metal test_metal.c)
 target_link_libraries(test_metal PRIVATE test_support)
 
+# This one is given a model.
+add_executable(test_program test_program.c)
+target_link_libraries(test_program PRIVATE test_support)
+
 add_executable(dump_kernels dump_kernels.c)
 target_link_libraries(dump_kernels PRIVATE wick_workloads test_support)
+
+add_executable(tokenize tokenize.c)
+target_link_libraries(tokenize PRIVATE wick_text)

@@ -18,6 +18,7 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
 
 static bool alloc(wk_context *context, wk_buffer *buffer) {
   (void)context;
+  recorded.allocated++;
   buffer->memory = calloc(1, buffer->capacity_bytes);
   return buffer->memory;
 }
@@ -66,6 +67,7 @@ static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const 
   if (launch->args_bytes + sizeof(void *) * (size_t)launch->buffer_count > 1024)
     wk_fail(s, WK_ERROR_DEVICE, "the arguments exceed the 1,024 bytes that OpenCL promises");
   recorded.launched++;
+  recorded.may_start_early += launch->may_start_early;
 }
 
 static void wait_for_nothing(wk_scope *s, wk_context *context) {
@@ -80,6 +82,7 @@ wk_device *recorder_open(wk_scope *s, const wk_text *prelude, bool has_float64) 
   static int count;
   driver.prelude = prelude;
   driver.attention = recorded.attention;
+  driver.capturing = recorded.capturing;
   with_float64 = has_float64;
   is_cuda = prelude == &wk_text_cuda_prelude;
   return opened[count++ % WK_COUNT(opened)] = wk_gpu_open(s, &driver, 0);

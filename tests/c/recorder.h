@@ -3,11 +3,12 @@
 
 #include "gpu/gpu.h"
 
-/* Both functions may be NULL. */
+/* The pointers may be NULL. */
 typedef struct recording {
   void (*on_compile)(wk_scope *s, const char *source, const char *entry);
   wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
-  int compiled, loaded, unloaded, launched;
+  const wk_capturing *capturing;
+  int allocated, compiled, loaded, unloaded, launched, may_start_early;
 } recording;
 
 extern recording recorded;

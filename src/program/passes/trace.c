@@ -1,7 +1,7 @@
 /* An offset into the writer's result is a number with one digit for each of the writer's
  * dimensions. If each of the reader's dimensions moves one digit, and no digit ever carries, then
  * the writer's other operands are a strided view too. */
-#include "program/trace.h"
+#include "program/passes/trace.h"
 
 #include <stdlib.h>
 
@@ -57,11 +57,12 @@ static bool trace_dim(tracing *t, wk_loop *reader, int operand, int dim, wk_loop
   if (stride % place_value(writer, digit)) return false;
   int64_t step = stride / place_value(writer, digit);
   int64_t base = writer->sizes[digit];
-  if ((reader->sizes[dim] - 1) * llabs(step) >= base &&
+  if (step && (reader->sizes[dim] - 1) * llabs(step) >= base &&
       (base % step || !split(reader, dim, base / llabs(step))))
     return false;
 
-  *(step < 0 ? &t->lowest[digit] : &t->highest[digit]) += (reader->sizes[dim] - 1) * step;
+  int64_t *ends = step < 0 ? t->lowest : t->highest;
+  ends[digit] += (reader->sizes[dim] - 1) * step;
   traced->sizes[dim] = reader->sizes[dim];
   for (int i = 0; i < writer->count; i++)
     traced->strides[i][dim] = step * writer->strides[i][digit];

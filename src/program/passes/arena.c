@@ -1,6 +1,6 @@
 /* Lays out the temporaries in the order of the steps. Each takes the tightest gap between those
  * that are alive when it is first touched. */
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "program/inline_map.h"
+#include "program/passes/inline_map.h"
 
 #include <string.h>
 

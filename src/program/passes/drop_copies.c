@@ -1,6 +1,6 @@
 /* Dropping a copy by making its two sides one. */
-#include "program/passes.h"
-#include "program/trace.h"
+#include "program/passes/passes.h"
+#include "program/passes/trace.h"
 
 /* Flat kernels rely on this much of the alignment that their operands were recorded with. */
 enum { ALIGNMENT_BYTES = 32 };

@@ -1,7 +1,9 @@
 /* What a .pt2 file holds: a graph, its stored tensors, and what it demands of its inputs. */
 #pragma once
 
-#include "program/graph.h"
+#include "program/model/archive.h"
+#include "program/model/demands.h"
+#include "program/model/graph.h"
 
 #include <wick/program.h>
 
@@ -28,6 +30,9 @@ typedef struct wk_model {
   wk_payload *payloads;
   wk_stored *stored;
   int payload_count, stored_count;
+  wk_demands *demands;
+  wk_archive archive;
+  wk_pool pool; /* holds all of the above */
 } wk_model;
 
 /* Reads a file's bytes, which must outlive the model. NULL after a failure. */

@@ -16,6 +16,23 @@ void wk_share_heads(wk_scope *s, wk_tape *tape);
 /* Computes maps inside the maps that read their results. */
 void wk_fuse_maps(wk_scope *s, wk_tape *tape);
 
+/* The same inside reductions. */
+void wk_fuse_reductions(wk_scope *s, wk_tape *tape);
+
+/* Turns products of a few rows with weights into `linear` commands, for the next two to work on. */
+void wk_find_linears(wk_scope *s, wk_tape *tape);
+
+/* Makes one command of those that share their rows. */
+void wk_join_products(wk_scope *s, wk_tape *tape);
+
+/* Computes norms and maps inside the products beside them. The second is its part for the rotary
+ * embedding and the writes to a cache that follow the `linear` command at a step. */
+void wk_fuse_products(wk_scope *s, wk_tape *tape);
+void wk_fuse_heads(wk_scope *s, wk_tape *tape, int step);
+
+/* Tells `linear` commands whether they may read their weights early. It comes after folding. */
+void wk_mark_fixed_weights(wk_tape *tape);
+
 /* Runs the steps that depend only on constants, and makes constants of their results. */
 void wk_fold_constants(wk_scope *s, wk_plan *plan);
 

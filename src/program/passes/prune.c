@@ -1,4 +1,4 @@
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 void wk_prune(wk_tape *tape) {
   for (int step = tape->step_count - 1; step >= 0; step--) {

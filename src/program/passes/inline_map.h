@@ -1,7 +1,7 @@
 /* Computing a map in the place where its result is read. */
 #pragma once
 
-#include "program/trace.h"
+#include "program/passes/trace.h"
 
 /* Makes `reader` compute its `input` as `writer` did, with the same rounding. False, with the
  * reader as it was, if that cannot be traced or is more than one map holds. The reader's loop keeps

@@ -1,6 +1,6 @@
 /* Attention takes any strides and groups of heads, so it can do without the copies made for it. */
-#include "program/passes.h"
-#include "program/trace.h"
+#include "program/passes/passes.h"
+#include "program/passes/trace.h"
 
 enum { FEATURE, POSITION, REPEAT, HEAD, BATCH, RANK };
 

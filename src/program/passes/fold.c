@@ -1,6 +1,6 @@
 /* Constant folding. What is folded stays in memory for as long as its plan, so all of a program's
  * plans together get only a small share of what its weights take. */
-#include "program/passes.h"
+#include "program/passes/passes.h"
 
 #include <stdlib.h>
 

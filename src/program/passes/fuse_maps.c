@@ -1,6 +1,6 @@
 /* Fusing maps with each other. */
-#include "program/inline_map.h"
-#include "program/passes.h"
+#include "program/passes/inline_map.h"
+#include "program/passes/passes.h"
 
 /* A GPU takes a loop of more dimensions in many launches. */
 enum { MOST_DIMENSIONS = 6 };

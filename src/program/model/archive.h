@@ -1,0 +1,21 @@
+/* The members of a zip file, as PyTorch writes one: all in one folder, and not compressed. */
+#pragma once
+
+#include "program/model/names.h"
+
+typedef struct wk_member {
+  const void *data;
+  size_t size_bytes;
+} wk_member;
+
+typedef struct wk_archive {
+  wk_names names; /* without that folder */
+  wk_member *members;
+  int count;
+} wk_archive;
+
+/* The result lives in `pool`, and points into `data`. */
+wk_archive wk_archive_read(wk_scope *s, wk_pool *pool, const void *data, size_t size_bytes);
+
+/* The number of the member whose name is `folder` and then `name`, or -1. */
+int wk_archive_find(const wk_archive *archive, const char *folder, const char *name);
