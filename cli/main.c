@@ -1,23 +1,10 @@
 /* The wick command. */
 #include "commands.h"
+#include "terminal.h"
 
-#include <stdio.h>
+#include <ctype.h>
 #include <string.h>
 #include <wick/wick.h>
-
-static const char usage[] =
-    "usage: wick COMMAND\n"
-    "\n"
-    "  devices    list each driver's devices, or say why it has none\n"
-    "  ops        list the ATen overloads that wick computes, with their C functions\n"
-    "  selftest [--device D] [SUBJECT...]\n"
-    "             check a device against the cpu backend, and print a table for a bug report.\n"
-    "             D is a driver, or one of its devices as in cuda:1. A subject is a line of the "
-    "table\n"
-    "  --version  print the version\n"
-    "  --help     print this\n"
-    "\n"
-    "WICK_DEVICE=metal|cuda|opencl|cpu chooses the driver.\n";
 
 static void print_driver(wk_scope *s, const char *driver, bool chosen) {
   int count = wk_device_count(s, driver);
@@ -32,8 +19,8 @@ static void print_driver(wk_scope *s, const char *driver, bool chosen) {
 }
 
 /* Fails if the driver that programs would get cannot start. */
-static int list_devices(void) {
-  wk_scope *s = wk_scope_open();
+static int list_devices(wk_scope *s, const arguments *given) {
+  (void)given;
   const char *chosen = wk_driver_default(s);
   wk_device_get(s, chosen, 0);
   for (int i = 0; wk_driver_name(i); i++) {
@@ -41,13 +28,11 @@ static int list_devices(void) {
     print_driver(trial, wk_driver_name(i), chosen && strcmp(chosen, wk_driver_name(i)) == 0);
     wk_scope_close(trial);
   }
-  int status = wk_ok(s) ? SUCCESS : FAILURE;
-  if (status) fprintf(stderr, "wick: %s\n", wk_scope_message(s));
-  wk_scope_close(s);
-  return status;
+  return SUCCESS;
 }
 
-static int list_ops(void) {
+static int list_ops(wk_scope *s, const arguments *given) {
+  (void)s, (void)given;
   for (int i = 0; wk_op_at(i); i++) {
     const wk_op *op = wk_op_at(i);
     printf("%-32s %s(", wk_op_name(op), wk_op_function(op));
@@ -61,41 +46,78 @@ static int list_ops(void) {
   return SUCCESS;
 }
 
-static int print_version(void) {
+static int print_version(wk_scope *s, const arguments *given) {
+  (void)s, (void)given;
   printf("wick %s\n", wk_version());
   return SUCCESS;
 }
 
-static int print_usage(void) {
-  fputs(usage, stdout);
-  return SUCCESS;
-}
-
-/* A command has one of the two functions. */
-static const struct {
-  const char *name;
-  int (*run)(void);
-  int (*run_with)(int count, char **arguments);
-} commands[] = {
-    {"devices", list_devices},    {"ops", list_ops},       {"selftest", NULL, selftest},
-    {"--version", print_version}, {"--help", print_usage}, {"-h", print_usage},
+static const subcommand *const commands[] = {
+    &(subcommand){"devices", "", "list each driver's devices, or say why it has none",
+                  .run = list_devices},
+    &(subcommand){"ops", "", "list the ATen overloads that wick computes, with their C functions",
+                  .run = list_ops},
+    &selftest_command,
+    &inspect_command,
+    &run_command,
+    &generate_command,
+    &bench_command,
+    &(subcommand){"--version", "", "print the version", .run = print_version},
 };
 
-int main(int argc, char **argv) {
-  for (size_t i = 0; argc > 1 && i < sizeof commands / sizeof commands[0]; i++) {
-    if (strcmp(argv[1], commands[i].name) != 0) continue;
-    const char *last = argv[argc - 1];
-    if (argc > 2 && (strcmp(last, "--help") == 0 || strcmp(last, "-h") == 0)) return print_usage();
-    if (argc > 2 && commands[i].run) {
-      fprintf(stderr, "wick: %s takes no arguments, got \"%s\"\n", argv[1], argv[2]);
-      return MISUSE;
-    }
-    int status = commands[i].run ? commands[i].run() : commands[i].run_with(argc - 2, argv + 2);
-    if (fflush(stdout) == 0 && !ferror(stdout)) return status;
-    perror("wick: cannot write the output");
-    return FAILURE;
+static void print_commands(FILE *to) {
+  fputs("usage: wick COMMAND [--help]\n\n", to);
+  for (int i = 0; i < WK_COUNT(commands); i++)
+    fprintf(to, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+  fputs("\nWICK_DEVICE=metal|cuda|opencl|cpu chooses the driver.\n", to);
+}
+
+static void print_usage(FILE *to, const subcommand *c) {
+  fprintf(to, "usage: wick %s%s%s\n", c->name, *c->synopsis ? " " : "", c->synopsis);
+}
+
+static int start(wk_scope *s, const subcommand *c, int count, char **list) {
+  arguments given = parse_arguments(s, c->options, count, list);
+  if (given.wants_help) {
+    wk_scope_clear(s);
+    print_usage(stdout, c);
+    printf("\n%c%s.\n", toupper(*c->summary), c->summary + 1);
+    if (c->details) printf("\n%s", c->details);
+    return SUCCESS;
   }
-  if (argc > 1) fprintf(stderr, "wick: unknown command \"%s\"\n\n", argv[1]);
-  fputs(usage, stderr);
-  return MISUSE;
+  if (given.count && !*c->synopsis)
+    wk_fail(s, WK_ERROR_VALUE, "%s takes no arguments, got \"%s\"", c->name, given.words[0]);
+  return wk_ok(s) ? c->run(s, &given) : MISUSE;
+}
+
+static const subcommand *find_command(const char *name) {
+  for (int i = 0; i < WK_COUNT(commands); i++)
+    if (strcmp(name, commands[i]->name) == 0) return commands[i];
+  return NULL;
+}
+
+int main(int argc, char **argv) {
+  seconds_so_far();
+  wk_scope *s = wk_scope_open();
+  const subcommand *c = argc > 1 ? find_command(argv[1]) : NULL;
+  int status = MISUSE;
+  if (c) {
+    status = start(s, c, argc - 2, argv + 2);
+  } else if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) {
+    print_commands(stdout);
+    status = SUCCESS;
+  } else if (argc > 1) {
+    wk_fail(s, WK_ERROR_VALUE, "unknown command \"%s\"", argv[1]);
+  }
+  flush_output(s);
+  if (!wk_ok(s)) {
+    fputs("wick: ", stderr);
+    print_escaped(stderr, span_of(s->message), "\n");
+    fputc('\n', stderr);
+    if (status == SUCCESS) status = FAILURE;
+  }
+  if (status == MISUSE && c) print_usage(stderr, c);
+  if (status == MISUSE && !c) print_commands(stderr);
+  wk_scope_close(s);
+  return status;
 }

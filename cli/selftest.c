@@ -4,7 +4,6 @@
 #include "gpu/gpu.h"
 #include "workloads.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -179,20 +178,6 @@ static int test_device(wk_device *device, char **subjects, int count) {
   return r.failed ? FAILURE : SUCCESS;
 }
 
-/* "cuda" or "cuda:1". Without a name it is the default driver's first. */
-static wk_device *open_device(wk_scope *s, char *name) {
-  char *number = name ? strchr(name, ':') : NULL;
-  long index = 0;
-  if (number) {
-    char *end = NULL;
-    *number++ = '\0';
-    index = strtol(number, &end, 10);
-    if (end == number || *end || index < 0 || index > INT_MAX)
-      wk_fail(s, WK_ERROR_VALUE, "expected a device's number after the colon, got \"%s\"", number);
-  }
-  return wk_device_get(s, name, (int)index);
-}
-
 static void check_subject(wk_scope *s, const char *subject) {
   char known[256] = "";
   const char *last = "";
@@ -204,32 +189,22 @@ static void check_subject(wk_scope *s, const char *subject) {
       snprintf(known + length, sizeof known - length, ", %s", work.subject);
     last = work.subject;
   }
-  wk_fail(s, WK_ERROR_VALUE, "expected --device D or a subject (%s), got \"%s\"",
-          known + strlen(", "), subject);
+  wk_fail(s, WK_ERROR_VALUE, "expected a subject (%s), got \"%s\"", known + strlen(", "), subject);
 }
 
-int selftest(int count, char **arguments) {
-  static const char option[] = "--device=";
-  wk_scope *s = wk_scope_open();
-  char *name = NULL;
-  int subject_count = 0;
-  for (int i = 0; i < count; i++) {
-    if (strcmp(arguments[i], "--device") == 0 && i + 1 < count) {
-      name = arguments[++i];
-    } else if (strncmp(arguments[i], option, strlen(option)) == 0) {
-      name = arguments[i] + strlen(option);
-    } else {
-      check_subject(s, arguments[i]);
-      arguments[subject_count++] = arguments[i];
-    }
-  }
-  wk_device *device = open_device(s, name);
+static int selftest(wk_scope *s, const arguments *given) {
+  for (int i = 0; i < given->count; i++)
+    check_subject(s, given->words[i]);
+  wk_device *device = option_device(s, given, NULL);
   wk_cpu_open(s);
-  int status = wk_scope_status(s) == WK_ERROR_VALUE ? MISUSE : FAILURE;
-  if (wk_ok(s))
-    status = test_device(device, arguments, subject_count);
-  else
-    fprintf(stderr, "wick: %s\n", wk_scope_message(s));
-  wk_scope_close(s);
-  return status;
+  return wk_ok(s) ? test_device(device, given->words, given->count) : early_status(s);
 }
+
+const subcommand selftest_command = {
+    "selftest",
+    "[--device D] [SUBJECT...]",
+    "check a device against the cpu backend, and print a table for a bug report",
+    "  SUBJECT          a line of the table. Without one, all are checked\n" DEVICE_HELP,
+    {"--device"},
+    selftest,
+};

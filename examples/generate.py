@@ -1,12 +1,17 @@
-"""Streams text from a small language model on the best device present."""
+"""Streams text from a small language model on the best device present: from PyTorch, and then
+exported, from the wick command, which is a C program."""
 
 import argparse
+import shutil
+import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import huggingface_hub
 import torch
-import torch_wick  # noqa: F401
+import torch_wick
 import transformers as hf
 
 
@@ -39,7 +44,22 @@ def is_reachable(name: str) -> bool:
     return True
 
 
-def stream(name: str, prompt: str, token_count: int) -> None:
+def from_c(
+    model: hf.PreTrainedModel,
+    arguments: list[str],
+    max_length: int,
+    tokenizer: hf.PreTrainedTokenizerBase | None = None,
+    stdout: int | None = None,
+) -> subprocess.CompletedProcess[str]:
+    print("\nExporting the model, to run it with `wick generate` and no Python.\n", flush=True)
+    wick = shutil.which("wick", path=Path(sys.executable).parent) or "wick"
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "model.pt2")
+        torch_wick.export_llm(model.cpu(), path, max_length=max_length, tokenizer=tokenizer)
+        return subprocess.run([wick, "generate", path, *arguments], stdout=stdout, text=True)
+
+
+def stream(name: str, prompt: str, token_count: int) -> int:
     tokenizer = hf.AutoTokenizer.from_pretrained(name)
     model = hf.AutoModelForCausalLM.from_pretrained(name).to("wick")
     if tokenizer.chat_template:
@@ -55,6 +75,9 @@ def stream(name: str, prompt: str, token_count: int) -> None:
     if len(times) > 1:
         rate = (len(times) - 1) / (times[-1] - times[0])
         print(f"\n{rate:.1f} tokens a second on {describe_device()}")
+
+    arguments = ["--prompt", prompt, "-n", str(token_count)]
+    return from_c(model, arguments, inputs.input_ids.numel() + token_count, tokenizer).returncode
 
 
 def check_tiny_llama() -> bool:
@@ -82,7 +105,12 @@ def check_tiny_llama() -> bool:
     error = (logits_on("wick") - expected).abs().max().item()
     agrees = error < 1e-4
     print(f"Over 16 steps the logits differ by {error:.1e}: {'they match' if agrees else 'WRONG'}.")
-    return agrees
+
+    arguments = ["--ids", ",".join(map(str, prompt[0].tolist())), "-n", "16"]
+    ids = from_c(model, arguments, 24, stdout=subprocess.PIPE).stdout.split()
+    are_same = list(map(int, ids)) == expected.argmax(-1).flatten().tolist()
+    print(f"Its tokens are {'the same' if are_same else 'WRONG'}.")
+    return agrees and are_same
 
 
 def main() -> int:
@@ -95,8 +123,7 @@ def main() -> int:
     hf.logging.disable_progress_bar()
     if not is_reachable(options.model):
         return 0 if check_tiny_llama() else 1
-    stream(options.model, options.prompt, options.tokens)
-    return 0
+    return stream(options.model, options.prompt, options.tokens)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build/c"
 INCLUDES = [
     f"-I{folder}"
-    for folder in (ROOT / "include", ROOT / "src", ROOT / "cli/workloads", BUILD / "generated")
+    for folder in (ROOT / "include", ROOT / "src", *ROOT.glob("cli/*/"), BUILD / "generated")
 ]
 
 
