@@ -13,7 +13,8 @@ import torch
 import torch_wick  # noqa: F401
 
 pytest.register_assert_rewrite("support")
-torch.backends.cudnn.conv.fp32_precision = "ieee"  # PyTorch's default allows TF32
+# PyTorch's default allows TF32. With its newer way of saying no, torch.export raises.
+torch.backends.cudnn.allow_tf32 = False
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Two threads, so that work is really shared, and no more, because other workers run too.

@@ -329,11 +329,16 @@ private:
   }
 };
 
-std::optional<c10::OperatorHandle> find_in_aten(std::string_view name) {
+bool is_own(const wk_op *op) {
+  return std::string_view(wk_op_name(op)).rfind("wick::", 0) == 0;
+}
+
+std::optional<c10::OperatorHandle> find_schema(const wk_op *op) {
+  const std::string_view name = wk_op_name(op);
   const size_t dot = std::min(name.find('.'), name.size());
   const std::string overload(name.substr(std::min(dot + 1, name.size())));
   return c10::Dispatcher::singleton().findSchema(
-      {"aten::" + std::string(name.substr(0, dot)), overload});
+      {(is_own(op) ? "" : "aten::") + std::string(name.substr(0, dot)), overload});
 }
 
 // Views only change a tensor's description, which ATen does itself. The others are in plumbing.cpp,
@@ -342,7 +347,11 @@ bool serves_dense(const wk_op *op, const c10::OperatorHandle &handle) {
   const std::string_view name = wk_op_name(op);
   const c10::AliasInfo *alias = handle.schema().returns().at(0).alias_info();
   return (!alias || alias->isWrite()) && name != "copy_" && name != "empty.memory_format" &&
-         name != "empty_strided";
+         name != "empty_strided" && !is_own(op);
+}
+
+bool serves_own(const wk_op *op, const c10::OperatorHandle & /*handle*/) {
+  return is_own(op);
 }
 
 bool serves_composite(const wk_op *op, const c10::OperatorHandle &handle) {
@@ -359,7 +368,7 @@ bool serves_sparse(const wk_op *op, const c10::OperatorHandle & /*handle*/) {
 template <class Kernel> void register_rows(torch::Library &library, decltype(serves_dense) serves) {
   for (int i = 0; const wk_op *op = wk_op_at(i); i++) {
     if (wk_op_is_derived(op)) continue;
-    const auto handle = find_in_aten(wk_op_name(op));
+    const auto handle = find_schema(op);
     if (!handle || !serves(op, *handle)) continue;
     auto kernel = std::make_unique<Kernel>(op, handle->schema());
     if (kernel->fits())
@@ -379,6 +388,17 @@ TORCH_LIBRARY_IMPL(aten, SparsePrivateUse1, library) {
 
 TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
   register_rows<CompositeAdapter>(library, serves_composite);
+}
+
+TORCH_LIBRARY_FRAGMENT(wick, library) {
+  library.def("quantized_linear(Tensor input, Tensor values, Tensor scales, Tensor? bias, "
+              "int version) -> Tensor");
+  library.def("quantized_embedding(Tensor indices, Tensor values, Tensor scales, int columns, "
+              "ScalarType dtype, int version) -> Tensor");
+}
+
+TORCH_LIBRARY_IMPL(wick, PrivateUse1, library) {
+  register_rows<Adapter>(library, serves_own);
 }
 
 } // namespace wick

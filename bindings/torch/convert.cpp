@@ -92,17 +92,22 @@ wk_dims dims_of(c10::IntArrayRef values) {
   return {values.data(), static_cast<int>(values.size())};
 }
 
-at::Tensor to_tensor(wk_tensor *x) {
-  const auto index = static_cast<c10::DeviceIndex>(wk_device_index(wk_tensor_device(x)));
+at::Tensor to_tensor(wk_tensor *x, c10::Storage storage, int64_t offset) {
+  const c10::DispatchKeySet keys(storage.device_type() == kDevice ? kKey : c10::DispatchKey::CPU);
   const wk_dims sizes = wk_tensor_sizes(x);
   const wk_dims strides = wk_tensor_strides(x);
   at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
-      storage_over(wk_buffer_retain(wk_tensor_buffer(x)), index), c10::DispatchKeySet(kKey),
-      c10::scalarTypeToTypeMeta(kTypes[wk_tensor_dtype(x)]));
+      std::move(storage), keys, c10::scalarTypeToTypeMeta(kTypes[wk_tensor_dtype(x)]));
   tensor.unsafeGetTensorImpl()->set_sizes_and_strides(
       c10::IntArrayRef(sizes.values, sizes.count), c10::IntArrayRef(strides.values, strides.count),
-      wk_tensor_offset(x));
+      offset);
   return tensor;
+}
+
+at::Tensor to_tensor(wk_tensor *x) {
+  const auto index = static_cast<c10::DeviceIndex>(wk_device_index(wk_tensor_device(x)));
+  return to_tensor(x, storage_over(wk_buffer_retain(wk_tensor_buffer(x)), index),
+                   wk_tensor_offset(x));
 }
 
 wk_tensor *stored(wk_scope *s, const at::Tensor &x, wk_dtype dtype) {

@@ -89,6 +89,10 @@ void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
   fall_back_to(c10::DispatchKey::CPU, op, stack);
 }
 
+TORCH_LIBRARY_FRAGMENT(_wick, library) {
+  library.def("announce_fallback", announce);
+}
+
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back>());
 }

@@ -68,6 +68,9 @@ c10::Scalar to_scalar(wk_scalar value);
 wk_dims dims_of(c10::IntArrayRef values);
 at::Tensor to_tensor(wk_tensor *x);
 
+// The dtype, sizes and strides of `x`, over a wick or CPU storage.
+at::Tensor to_tensor(wk_tensor *x, c10::Storage storage, int64_t offset);
+
 // A wick or CPU tensor's elements as they are stored, and as they read once the lazy conjugate and
 // negative bits are applied. flip_lazy_bits() turns the one into the other, in place.
 wk_tensor *stored(wk_scope *s, const at::Tensor &x, wk_dtype dtype);

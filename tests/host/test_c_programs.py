@@ -6,6 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import needs_opencl, run
+from support.exports import llm_archive
 from support.programs import (
     C_TESTS,
     PLAIN,
@@ -19,6 +20,12 @@ from support.programs import (
 @pytest.mark.parametrize("name", C_TESTS)
 def test_under_the_sanitizers(name):
     assert_passes(run([SANITIZED / f"tests/c/test_{name}"]))
+
+
+def test_a_program_under_the_sanitizers(tmp_path, pytestconfig):
+    tries = "10000" if pytestconfig.getoption("--all") else None
+    command = [SANITIZED / "tests/c/test_program", llm_archive()]
+    assert_passes(run(command, TRIES=tries, WICK_CACHE_DIR=str(tmp_path)))
 
 
 @pytest.mark.parametrize("instructions", ["avx2", "avx512"])

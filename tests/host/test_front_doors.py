@@ -77,7 +77,8 @@ def test_the_library_exports_exactly_its_headers():
 def test_the_demo_streams_text():
     result = run([*DEMO, "--prompt", "What is the capital of France?", "--tokens", "12"])
     assert result.returncode == 0, result.stderr
-    assert "Paris" in result.stdout
+    from_pytorch, from_c = result.stdout.split("wick generate")
+    assert "Paris" in from_pytorch and "Paris" in from_c
     assert re.search(r"[\d.]+ tokens a second on cpu", result.stdout)
 
 
@@ -85,3 +86,4 @@ def test_without_a_network_the_demo_checks_a_tiny_model(tmp_path):
     result = run(DEMO, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path))
     assert result.returncode == 0, result.stderr
     assert "no network" in result.stdout and "they match" in result.stdout
+    assert "Its tokens are the same" in result.stdout

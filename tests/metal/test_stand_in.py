@@ -28,7 +28,7 @@ def wick_with(folder, file, right, wrong):
         source = folder / "kernel_texts.c"
     includes = [f"-I{path}" for path in (ROOT / "include", ROOT / "src", PLAIN / "generated")]
     rest = [*PLAIN.glob("CMakeFiles/wick_command.dir/cli/*.o")]
-    rest += [PLAIN / "libwick_workloads.a", PLAIN / "libwick_static.a"]
+    rest += [PLAIN / f"libwick_{name}.a" for name in ("workloads", "text", "static")]
     command = ["cc", "-D_GNU_SOURCE", *includes, source, *rest, "-pthread", "-ldl", "-lm"]
     result = run([*command, "-o", folder / "wick"])
     assert result.returncode == 0, result.stderr

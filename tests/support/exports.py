@@ -1,5 +1,6 @@
 """Archives of the tiny models. An export takes seconds, so drivers and runs share them on disk."""
 
+import contextlib
 import fcntl
 import functools
 import hashlib
@@ -8,6 +9,7 @@ from pathlib import Path
 import torch
 import torch_wick
 import transformers as hf
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from support import ROOT, models, name_of
 from support.table import OVERLOADS
@@ -57,7 +59,13 @@ def save_plainly(model, inputs, path, form="exported", **options):
 
 def example_archive(name, form="exported"):
     """Of models.example(name)."""
-    return _cached(f"{name}-{form}", lambda path: save_plainly(*models.example(name), path, form))
+
+    def write(path):
+        # PyTorch decomposes its flash attention into strides that GPT-2's next view cannot take.
+        with sdpa_kernel(SDPBackend.MATH) if name == "gpt2" else contextlib.nullcontext():
+            save_plainly(*models.example(name), path, form)
+
+    return _cached(f"{name}-{form}", write)
 
 
 def llm_archive(kind="llama", dtype=torch.float32, max_length=32, quantize=None):

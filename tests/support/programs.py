@@ -13,7 +13,7 @@ from support import ROOT, run
 
 PLAIN = ROOT / "build/c"
 SANITIZED = ROOT / "build/sanitized"
-C_TESTS = ["core", "calls", "caches", "supplied", "cpu", "sparse"]
+C_TESTS = ["core", "calls", "caches", "supplied", "cpu", "sparse", "replay"]
 
 # The self-test's subjects apart from `formulas`, which is over a hundred kernels.
 _ROWS = "".join(path.read_text() for path in sorted(ROOT.glob("cli/workloads/*.c")))

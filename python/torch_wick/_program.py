@@ -1,0 +1,41 @@
+"""The library's programs, which `load` and the compiler's backend both run."""
+
+import os
+import weakref
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+_ops = torch.ops._wick
+
+# In the order of wk_program_figure.
+_FIGURES = ("weight_bytes", "state_bytes", "work_bytes", "recordings", "kernels")
+
+
+class Handle:
+    """Owns a wk_program. Threads may share it, and take turns."""
+
+    def __init__(self, archive: str | torch.Tensor, device_index: int) -> None:
+        """From a file's path or its bytes."""
+        if isinstance(archive, str):
+            self._address = _ops.load_program(device_index, os.fsencode(archive))
+        else:
+            self._address = _ops.load_program_bytes(device_index, archive)
+        self._run = _ops.run_program.default._op
+        weakref.finalize(self, _ops.destroy_program, self._address).atexit = False
+
+    def __reduce__(self) -> str:
+        raise TypeError("a wick program cannot be copied or pickled: load it again instead")
+
+    def run(
+        self, tensors: Sequence[torch.Tensor], numbers: Sequence[float] = (), to_host: bool = False
+    ) -> list[Any]:
+        outputs: list[Any] = self._run(self._address, tensors, numbers, to_host)
+        return outputs
+
+    def reset(self) -> None:
+        _ops.reset_program(self._address)
+
+    def measure(self) -> dict[str, int]:
+        return {name: _ops.measure_program(self._address, i) for i, name in enumerate(_FIGURES)}

@@ -1,0 +1,56 @@
+"""Which of a graph's ops a program can run, and how to express the others through them."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+from torch import fx
+from torch._ops import HigherOrderOperator, OpOverload
+
+Decompositions = dict[Any, Callable[..., Any]]
+
+
+def name_of(target: Any) -> str:
+    """As an archive spells it."""
+    if isinstance(target, OpOverload):
+        return f"torch.ops.{target}"
+    if isinstance(target, HigherOrderOperator):
+        return f"torch.ops.{target.namespace}.{target.__name__}"
+    return f"{getattr(target, '__module__', '')}.{getattr(target, '__name__', target)}"
+
+
+@functools.cache
+def has_op(target: Any) -> bool:
+    return target is operator.getitem or bool(torch.ops._wick.has_op(name_of(target)))
+
+
+def announce_if_lacking(target: Any) -> None:
+    """As WICK_FALLBACK asks, for an op that the device will never see."""
+    if isinstance(target, OpOverload) and target.namespace == "aten" and not has_op(target):
+        torch.ops._wick.announce_fallback(target._name)
+
+
+def calls(module: fx.GraphModule) -> Iterator[fx.Node]:
+    """Those of its subgraphs too."""
+    for part in module.modules():
+        if isinstance(part, fx.GraphModule):
+            yield from (node for node in part.graph.nodes if node.op == "call_function")
+
+
+def _is_lacking(node: fx.Node) -> bool:
+    """What autocast wraps has none of the casts that it would make."""
+    is_autocast = name_of(node.target).endswith(".wrap_with_autocast") and node.args[2]
+    return bool(is_autocast) or not has_op(node.target)
+
+
+def lacking(module: fx.GraphModule) -> list[str]:
+    return sorted({name_of(node.target) for node in calls(module) if _is_lacking(node)})
+
+
+@functools.cache
+def decompositions() -> Decompositions:
+    """PyTorch's ways to Core ATen, for the ops that wick lacks alone."""
+    table = torch.export.default_decompositions().materialize()
+    return {op: way for op, way in table.items() if not has_op(op)}
