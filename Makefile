@@ -22,7 +22,7 @@ build/installed: $(SOURCES)
 	$(PYTHON) -m pip install --quiet --no-build-isolation --no-deps -C build-dir=build/wheel .
 	$(PYTHON) -m torch_wick build > $@.new && mv $@.new $@
 
-# The C library, the wick command, the example and the C tests, in build/c.
+# The C library, the wick command, the examples and the C tests, in build/c.
 c:
 	cmake -S . -B build/c -G Ninja -DWICK_DEVELOP=ON --log-level=WARNING
 	cmake --build build/c
