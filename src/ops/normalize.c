@@ -100,3 +100,17 @@ WK_OP(rms_norm, "rms_norm", "", (TENSOR, input), (DIMS, normalized_shape), (TENS
   wk_tensor *out = normalize_rows(s, input, normalized_shape, how);
   return wk_ok(s) ? wk_in_format(s, out, wk_suggested_format(input)) : out;
 }
+
+/* v * g / norm(v), with a norm for each place along `dim`, or one for all if that is -1. */
+WK_OP(weight_norm, "~_weight_norm", "", (TENSOR, v), (TENSOR, g), (INT, dim, 0)) {
+  int kept = dim == -1 ? -1 : wk_wrap_dim(s, dim, v->rank);
+  wk_shape others = {0};
+  for (int d = 0; d < v->rank; d++)
+    if (d != kept) wk_shape_push(s, &others, d);
+  if (!wk_check_float(s, v)) return wk_poison;
+  wk_tensor *norms = others.rank
+                         ? wk_linalg_vector_norm(s, v, wk_scalar_int(2), wk_shape_dims(&others),
+                                                 true, wk_compute_dtype(v->dtype))
+                         : wk_abs(s, v);
+  return wk_cast(s, wk_mul(s, v, wk_div(s, g, norms)), v->dtype);
+}

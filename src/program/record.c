@@ -157,6 +157,8 @@ static void optimize(wk_scope *s, wk_plan *plan) {
   if (wk_program_does(program, WK_PASS_FUSE)) {
     wk_fuse_maps(s, tape);
     wk_fuse_reductions(s, tape);
+    if (wk_program_does(program, WK_PASS_IN_PLACE))
+      wk_drop_copies(s, tape); /* two may have become one */
   }
   if (prunes && wk_ok(s)) wk_prune(tape);
   wk_find_linears(s, tape);

@@ -60,6 +60,12 @@ class Tangle(nn.Module):
             torch.randperm(20)[: self.rows],
         )
 
+    def turned(self, x):
+        return x * self.gain + rotate_half(x) * self.fixed
+
+    def store(self, x, places):
+        return self.cache.index_copy_(0, (places + 1) % 20, x).mean(0)
+
     def steps(self, a, b, places, choose):
         layer = choose(self.layers)
         return [
@@ -89,6 +95,8 @@ class Tangle(nn.Module):
             lambda: self.state,
             lambda: self.state.copy_(a.clone()) + 0,
             lambda: self.cache.index_copy_(0, places, a)[: self.rows] * 1,
+            lambda: self.cache.index_copy_(0, places + 0, self.turned(layer(a)))[: self.rows] + b,
+            lambda: self.turned(self.layers[0](a)) + self.store(self.layers[1](a), places),
             lambda: self.cache.index_copy(0, places, layer(a))[-self.rows :],
             lambda: F.scaled_dot_product_attention(a[None], self.cache[None], self.cache[None])[0],
         ]
@@ -249,3 +257,20 @@ def test_a_pattern_is_found_where_it_holds(name, dtype, form, tmp_path):
     assert bool(re.search(rf"^ +\d+  ({target})$", report, re.MULTILINE)) == is_found
     if is_found and "attention" in target:
         assert f"attention {str(dtype).removeprefix('torch.')} [2, 4, 5, 8] on [2, 7]" in report
+
+
+@slow
+@pytest.mark.parametrize("form", FORMS)
+def test_a_transposed_stream_is_turned_once_and_results_keep_their_strides(form, tmp_path):
+    def function(x, w):
+        x = x.T
+        for _ in range(4):
+            x = x + F.layer_norm(x, [6]) @ w
+        return x
+
+    inputs = torch.randn(6, 9), torch.randn(6, 6)
+    program = torch_wick.load(save_plainly(Function(function), inputs, tmp_path / "m.pt2", form))
+    actual, expected = program(*inputs), function(*inputs)
+    assert_close(actual, expected)
+    assert actual.stride() == expected.stride() == (1, 9)
+    assert program.measure()["kernels"] <= 1 + 4 * 2 + 1

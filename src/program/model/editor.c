@@ -36,6 +36,12 @@ int64_t wk_known_size(const wk_editor *e, int value, int dim) {
   return sizes.values && sizes.count + dim >= 0 ? sizes.values[sizes.count + dim] : 0;
 }
 
+bool wk_is_row_major(const wk_editor *e, int value) {
+  wk_dims strides = wk_facts_of(e, value)->strides;
+  return strides.count > 0 && strides.values[strides.count - 1] == 1 &&
+         wk_known_size(e, value, -1) != 1;
+}
+
 bool wk_have_same_sizes(const wk_editor *e, int a, int b) {
   return wk_facts_of(e, a)->dtype && wk_facts_of(e, b)->dtype &&
          wk_same_dims(wk_facts_of(e, a)->sizes, wk_facts_of(e, b)->sizes);

@@ -42,6 +42,9 @@ const wk_facts *wk_facts_of(const wk_editor *e, int value);
 /* A size that counts from the end, or 0 if there is none. */
 int64_t wk_known_size(const wk_editor *e, int value, int dim);
 
+/* Whether the elements along its last dimension were several, and adjacent. */
+bool wk_is_row_major(const wk_editor *e, int value);
+
 bool wk_have_same_sizes(const wk_editor *e, int a, int b);
 
 /* An argument that is a real number, or a list of one, or left at such a default. Else NaN. */

@@ -6,16 +6,19 @@
 
 #include <math.h>
 
-/* Gives `x` the strides that it had in the export, for an op that counts on them. */
+/* `self` if its dimensions lie in this order, outermost first, and else a copy whose do. */
 static void lay_out(wk_scope *s, const wk_call *call) {
-  wk_tensor *x = call->results[0] = call->arguments[0].tensor;
-  wk_dims strides = call->arguments[1].dims;
-  bool agrees = true;
-  for (int d = 0; d < x->rank && d < strides.count; d++)
-    agrees = agrees && (x->sizes[d] == 1 || x->strides[d] == strides.values[d]);
-  if (agrees) return;
-  call->results[0] = wk_new_strided(s, x->device, x->dtype, wk_sizes(x), strides);
-  wk_copy_(s, call->results[0], x, false);
+  wk_tensor *x = call->arguments[0].tensor;
+  wk_dims order = call->arguments[1].dims;
+  if (wk_is_sparse(x) || !x->device || wk_is_contiguous(wk_permute(s, x, order)) || !wk_ok(s)) {
+    call->results[0] = x;
+    return;
+  }
+  int64_t places[WK_MAX_RANK];
+  for (int d = 0; d < order.count; d++)
+    places[d] = d;
+  wk_tensor *copy = wk_prim_clone(s, wk_permute(s, x, order), x->dtype);
+  call->results[0] = wk_movedim(s, copy, (wk_dims){places, order.count}, order);
 }
 
 /* cat([-second half, first half]) along the last dimension, as one map, so that it fuses. */
@@ -81,7 +84,7 @@ static void attention(wk_scope *s, const wk_call *call) {
 }
 
 const wk_builtin wk_fused_builtins[] = {
-    {"wick.lay_out", lay_out, .gives_views = true, WK_TAKES((TENSOR, self), (DIMS, stride))},
+    {"wick.lay_out", lay_out, .gives_views = true, WK_TAKES((SOURCE, self), (DIMS, order))},
     {"wick.rotate_half", rotate_half, WK_TAKES((TENSOR, self))},
     {"wick.scale_channels", scale_channels,
      WK_TAKES((TENSOR, input), (TENSOR, weight, None), (TENSOR, bias, None), (TENSOR, running_mean),

@@ -78,6 +78,7 @@ typedef struct wk_facts {
   wk_dtype dtype; /* none, unless it is a tensor that the file describes */
   int device;
   wk_dims sizes, strides;
+  wk_dims order; /* of the dimensions in memory, outermost first. Empty unless it was dense. */
 
   int family;      /* the first of the values that it may share memory with */
   bool is_written; /* some node writes one of that family */

@@ -284,7 +284,20 @@ static bool match_safe_softmax(wk_editor *e, wk_graph_node *node) {
                     WK_ITEMS(wk_item_of(x), wk_item_number(wk_scalar_int(dim))));
 }
 
+/* The result lies as the query does, and is nearly always turned back to how the query was made. */
+static bool match_copied_query(wk_editor *e, wk_graph_node *node) {
+  wk_item arguments[WK_MAX_ARGUMENTS];
+  for (int i = 0; i < node->argument_count; i++)
+    arguments[i] = node->arguments[i];
+  int query = uncopied(e, wk_node_value(node, QUERY));
+  arguments[QUERY] = wk_item_of(query);
+  return query != wk_node_value(node, QUERY) && wk_is_row_major(e, query) &&
+         !wk_facts_of(e, wk_result_of(node))->is_written &&
+         wk_replace(e, node, node->target, arguments, node->argument_count);
+}
+
 bool wk_match_attention(wk_editor *e, wk_graph_node *node) {
+  if (wk_node_is(node, "scaled_dot_product_attention")) return match_copied_query(e, node);
   if (wk_node_is(node, "where")) return match_safe_softmax(e, node);
   if (wk_node_is(node, "to _to_copy")) return match_narrowing(e, node);
   return wk_node_is(node, "matmul bmm") && match_products(e, node);

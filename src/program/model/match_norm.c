@@ -126,9 +126,24 @@ static bool match_batch_norm(wk_editor *e, wk_graph_node *node) {
                     WK_ITEMS(a[0], a[1], a[2], a[3], a[4], *wk_node_argument(node, "eps")));
 }
 
+/* A sum lies as its first operand does, and a norm needs whole rows. So a stream of residuals that
+ * starts out transposed would be turned before every norm, unless its sums follow their other side.
+ */
+static void follow_rows(const wk_editor *e, int input) {
+  wk_graph_node *sum = wk_maker(e, input, "add");
+  int other = wk_operand_of(sum, 1);
+  if (!sum || wk_constant_argument(sum, "alpha") != 1 || wk_facts_of(e, input)->is_written ||
+      wk_is_row_major(e, input) || !wk_is_row_major(e, other) ||
+      wk_known_size(e, other, -2) != wk_known_size(e, input, -2))
+    return;
+  sum->arguments[1] = sum->arguments[0];
+  sum->arguments[0] = wk_item_of(other);
+}
+
 bool wk_match_norm(wk_editor *e, wk_graph_node *node) {
   int a = wk_node_value(node, 0);
   int b = wk_node_value(node, 1);
+  if (wk_node_is(node, "layer_norm native_layer_norm rms_norm")) follow_rows(e, a);
   if (wk_node_is(node, "mul")) return match_product(e, node, a, b) || match_product(e, node, b, a);
   if (wk_node_is(node, "div"))
     return match_bare(e, node, a, wk_operand_of(wk_maker(e, b, "sqrt"), 0));

@@ -91,6 +91,27 @@ static void read_program(wk_reader *r, wk_model *model, const wk_json *descripti
              SCHEMA_MAJOR, SCHEMA_MINOR);
 }
 
+static bool is_given(const wk_model *model, int family) {
+  const wk_graph *graph = model->graph;
+  for (int i = 0; i < graph->inputs.count; i++)
+    if (graph->facts[graph->inputs.values[i]].family == family) return true;
+  for (int i = 0; i < model->stored_count; i++)
+    if (graph->facts[model->stored[i].value].family == family) return true;
+  return false;
+}
+
+/* The code after a compiled graph counts on its results' strides. What it was given stays itself.
+ */
+static void lay_out_results(wk_reader *r, wk_model *model) {
+  wk_graph *graph = model->graph;
+  wk_listing nameless = {graph};
+  for (int i = 0; i < graph->outputs.count; i++) {
+    int *value = &graph->outputs.values[i];
+    if (*value >= 0 && !is_given(model, graph->facts[*value].family))
+      *value = wk_listing_lay_out(r, &nameless, *value);
+  }
+}
+
 static void note_writes(wk_model *model) {
   const wk_graph *graph = model->graph;
   for (int i = 0; i < graph->inputs.count; i++)
@@ -107,6 +128,7 @@ wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes) {
   if (wk_ok(s)) read_program(&r, model, read_description(&r, model));
   if (wk_ok(s)) wk_settle_stored(&r, model);
   if (wk_ok(s)) wk_trace_effects(s, r.pool, model->graph);
+  if (wk_ok(s)) lay_out_results(&r, model);
   wk_pool_free(&r.scratch);
   if (!wk_ok(s)) {
     wk_model_destroy(model);

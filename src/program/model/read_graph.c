@@ -57,6 +57,16 @@ int wk_listing_value(wk_reader *r, wk_listing *listing, wk_item item) {
   return wk_listing_call(r, listing, "wick.constant", &item, 1);
 }
 
+int wk_listing_lay_out(wk_reader *r, wk_listing *listing, int value) {
+  wk_dims order = value < 0 ? WK_NO_DIMS : listing->graph->facts[value].order;
+  wk_item *dims = wk_pool_alloc(r->s, r->pool, (size_t)order.count, sizeof *dims);
+  if (!dims || order.count < 2) return value;
+  for (int i = 0; i < order.count; i++)
+    dims[i] = wk_item_number(wk_scalar_int(order.values[i]));
+  wk_item list = {WK_ITEM_LIST, order.count, .items = dims};
+  return wk_listing_call(r, listing, "wick.lay_out", WK_ITEMS(wk_item_of(value), list));
+}
+
 /* Appends the values of an argument, which may be a list. */
 static void read_values(wk_reader *r, wk_listing *listing, const wk_json *argument,
                         wk_ids *values) {
@@ -195,21 +205,6 @@ static void bind(wk_reader *r, const wk_listing *listing, const wk_json *json,
   }
 }
 
-/* as_strided counts on the strides of the export, and wick's need not be the same. */
-static void fix_layout(wk_reader *r, wk_listing *listing, wk_graph_node *node) {
-  int self = wk_node_value(node, 0);
-  wk_facts facts = self < 0 ? (wk_facts){0} : listing->graph->facts[self];
-  wk_item *strides = wk_pool_alloc(r->s, r->pool, (size_t)facts.strides.count, sizeof *strides);
-  if (!strides || !facts.dtype) return;
-  for (int d = 0; d < facts.strides.count; d++) {
-    if (facts.strides.values[d] <= 0) return;
-    strides[d] = wk_item_number(wk_scalar_int(facts.strides.values[d]));
-  }
-  wk_item list = {WK_ITEM_LIST, facts.strides.count, .items = strides};
-  node->arguments[0] =
-      wk_item_of(wk_listing_call(r, listing, "wick.lay_out", WK_ITEMS(node->arguments[0], list)));
-}
-
 /* All of a program's tensors are on one device, but a move between two made a copy. */
 static void keep_copy(const wk_graph *graph, const wk_graph_node *node) {
   int self = wk_node_value(node, 0);
@@ -226,7 +221,8 @@ static void read_op(wk_reader *r, wk_listing *listing, const wk_json *json, wk_g
   wk_variant(wk_json_at(outputs, 0), &tag);
   node.gives_numbers = strncmp(tag, "as_sym_", strlen("as_sym_")) == 0;
   bind(r, listing, json, &node);
-  if (wk_node_is(&node, "as_strided as_strided_scatter")) fix_layout(r, listing, &node);
+  if (wk_node_is(&node, "as_strided") && wk_node_value(&node, 0) >= 0)
+    node.arguments[0] = wk_item_of(wk_listing_lay_out(r, listing, wk_node_value(&node, 0)));
   node.results = name_values(r, listing, outputs, NULL);
   if (wk_ok(r->s) && wk_node_is(&node, "to type_as")) keep_copy(listing->graph, &node);
   wk_node_list_uses(r->s, r->pool, &node);

@@ -145,12 +145,39 @@ static wk_dims read_sizes(wk_reader *r, const wk_json *json) {
   return (wk_dims){sizes, sizes ? count : 0};
 }
 
+/* What a SymInt was for the export's sample inputs, or -1. */
+static int64_t sample_of(const wk_json *list, int index) {
+  const wk_json *json = wk_json_at(list, index);
+  const wk_json *hint = wk_json_get(wk_json_get(json, "as_expr"), "hint");
+  return wk_json_int(wk_json_get(hint ? hint : json, "as_int"), -1);
+}
+
+static wk_dims read_order(wk_reader *r, const wk_json *sizes, const wk_json *strides) {
+  int rank = wk_json_count(sizes);
+  int64_t *order = wk_pool_alloc(r->s, r->pool, (size_t)rank, sizeof *order);
+  unsigned taken = 0;
+  int64_t reach = 1;
+  for (int place = rank - 1; order && place >= 0; place--) {
+    int d = rank - 1;
+    while (d >= 0 &&
+           (taken >> d & 1 || (sample_of(sizes, d) != 1 && sample_of(strides, d) != reach)))
+      d--;
+    if (d < 0 || sample_of(sizes, d) < 1 ||
+        __builtin_mul_overflow(reach, sample_of(sizes, d), &reach))
+      return WK_NO_DIMS;
+    taken |= 1U << d;
+    order[place] = d;
+  }
+  return (wk_dims){order, order ? rank : 0};
+}
+
 wk_facts wk_read_facts(wk_reader *r, const wk_json *meta) {
-  if (!meta) return (wk_facts){WK_DTYPE_NONE};
-  return (wk_facts){
-      wk_read_dtype(r, wk_json_get(meta, "dtype")),
-      word_of(r, wk_json_text(wk_json_get(wk_json_get(meta, "device"), "type"), "")),
-      read_sizes(r, wk_json_get(meta, "sizes")),
-      read_sizes(r, wk_json_get(meta, "strides")),
-  };
+  wk_facts facts = {WK_DTYPE_NONE};
+  if (!meta) return facts;
+  facts.dtype = wk_read_dtype(r, wk_json_get(meta, "dtype"));
+  facts.device = word_of(r, wk_json_text(wk_json_get(wk_json_get(meta, "device"), "type"), ""));
+  facts.sizes = read_sizes(r, wk_json_get(meta, "sizes"));
+  facts.strides = read_sizes(r, wk_json_get(meta, "strides"));
+  facts.order = read_order(r, wk_json_get(meta, "sizes"), wk_json_get(meta, "strides"));
+  return facts;
 }

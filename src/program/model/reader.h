@@ -58,6 +58,10 @@ int wk_listing_value(wk_reader *r, wk_listing *listing, wk_item item);
 int wk_listing_call(wk_reader *r, wk_listing *listing, const char *target, const wk_item *arguments,
                     int count);
 
+/* The value with the strides that it had in the export, for what counts on those. Others are as
+ * good inside a graph, and need not be the same. */
+int wk_listing_lay_out(wk_reader *r, wk_listing *listing, int value);
+
 void wk_ids_add(wk_reader *r, wk_ids *ids, int value);
 
 /* read_ports.c: the signature, and the graph between its inputs and outputs. */

@@ -1,6 +1,6 @@
 /* Between the projections of one row and its attention lie steps that take longer to launch than to
  * run: maps that mix the two halves of each head, as a rotary embedding does, and scatters to a
- * cache. The product takes them in where it stands. */
+ * cache. The product takes them in. */
 #include "program/passes/follow.h"
 #include "program/passes/passes.h"
 
@@ -88,20 +88,25 @@ static bool take_scatter(wk_linear_command *linear, int which, const wk_index_co
   return true;
 }
 
-static void take_heir(wk_scope *s, wk_tape *tape, int step, int which, wk_primitive primitive) {
+/* Gives the product's step. That is its heir's if the heir cannot come earlier, as when the index
+ * is computed between the two. */
+static int take_heir(wk_scope *s, wk_tape *tape, int step, int which, wk_primitive primitive) {
   wk_command command = tape->steps[step].command;
   int heir = wk_slot_heir(wk_slot_of(command.linear.projections[which].out.at), step);
   const wk_command *reader = wk_tape_at(tape, heir, primitive);
-  if (reader && (primitive == WK_PRIM_map ? take_map(&command.linear, which, &reader->map)
-                                          : take_scatter(&command.linear, which, &reader->index)))
-    wk_tape_merge(s, tape, step, heir, &command);
+  bool is_taken =
+      reader && (primitive == WK_PRIM_map ? take_map(&command.linear, which, &reader->map)
+                                          : take_scatter(&command.linear, which, &reader->index));
+  if (!is_taken || wk_tape_merge(s, tape, step, heir, &command)) return step;
+  return wk_tape_merge(s, tape, heir, step, &command) ? heir : step;
 }
 
 void wk_fuse_heads(wk_scope *s, wk_tape *tape, int step) {
   const wk_linear_command *linear = &tape->steps[step].command.linear;
-  if (linear->m != 1 || wk_has_epilogue(&linear->epilogue)) return;
-  for (int i = 0; i < linear->count; i++)
-    take_heir(s, tape, step, i, WK_PRIM_map);
-  for (int i = 0; i < linear->count; i++)
-    take_heir(s, tape, step, i, WK_PRIM_index);
+  if (linear->m != 1 || linear->heads.half || wk_has_epilogue(&linear->epilogue)) return;
+  int count = linear->count;
+  for (int i = 0; i < count; i++)
+    step = take_heir(s, tape, step, i, WK_PRIM_map);
+  for (int i = 0; i < count; i++)
+    step = take_heir(s, tape, step, i, WK_PRIM_index);
 }

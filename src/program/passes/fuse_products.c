@@ -83,7 +83,8 @@ static bool end_linear(wk_scope *s, wk_tape *tape, int step) {
   const wk_projection *first = c->projections;
   const wk_projection *last = &c->projections[c->count - 1];
   const wk_matrices given[] = {{first->out, 1, c->m, first->n}, {last->out, 1, c->m, last->n}};
-  return c->count <= 2 && first->n == last->n && take_map(s, tape, step, &command, given, c->count);
+  return !c->heads.half && c->count <= 2 && first->n == last->n &&
+         take_map(s, tape, step, &command, given, c->count);
 }
 
 void wk_fuse_products(wk_scope *s, wk_tape *tape) {

@@ -53,6 +53,10 @@ SAMPLES = {
         dict(input=T(x), normalized_shape=list(n), weight=w and T(w), eps=eps)
         for (x, n, w, _), eps in zip(ROWS, [None, 0.5, None, None], strict=True)
     ],
+    "weight_norm": [
+        dict(v=T((3, 4, 5)), g=T(sizes), dim=dim)
+        for sizes, dim in [((3, 1, 1), 0), ((1, 1, 5), 2), ((1, 1, 1), -1)]
+    ],
     "batch_norm": batches("training", cudnn_enabled=False),
     "instance_norm": batches("use_input_stats", cudnn_enabled=False),
     # In training PyTorch's out= forms misread strides, which one element cannot have. OpInfo's
@@ -68,3 +72,4 @@ SAMPLES = {
     ],
 }
 ELSEWHERE = {"native_group_norm": "test_normalization.py"}  # 2.11 refuses strides
+STRIDES_ARE_OPEN = ["weight_norm"]
