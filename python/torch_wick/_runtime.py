@@ -13,6 +13,9 @@ from ._kernel import compile_kernel as compile_kernel
 _Device = torch.device | str | int | None
 _ops = torch.ops._wick
 
+# Without this, torch.utils.checkpoint does not restore random state, and recomputes other dropout.
+_initialized = True
+
 
 class _Figure(enum.IntEnum):
     """wk_memory_figure"""

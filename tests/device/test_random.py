@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from support import DTYPES, FLOATS, dtype_params
 from support.archives import call_in_a_graph
 from support.layouts import LAYOUTS, lay_out
+from torch.utils.checkpoint import checkpoint
 
 COUNT = 40_000
 floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS))
@@ -159,6 +160,15 @@ def test_generators_keep_their_own_state():
     with torch.random.fork_rng(devices=[0], device_type="wick"):
         empty(9).normal_()
     assert torch.equal(empty(9).normal_(), second)
+
+
+@pytest.mark.parametrize("reentrant", [False, True])
+def test_a_checkpoint_draws_the_same_again(reentrant):
+    x = torch.ones(200, device="wick", requires_grad=True)
+    y = checkpoint(F.dropout, x, use_reentrant=reentrant)
+    y.sum().backward()
+    assert 0 < (y != 0).sum() < 200
+    assert torch.equal(x.grad, y)
 
 
 def test_attention_with_dropout():
