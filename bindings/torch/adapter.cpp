@@ -290,7 +290,7 @@ public:
                   torch::jit::Stack *stack) const {
     const auto arguments = torch::jit::last(*stack, handle.schema().arguments().size());
     const auto below = keys & c10::after_ADInplaceOrView_keyset;
-    if (below.highestPriorityTypeId() != kKey ||
+    if (below.highestPriorityTypeId() != kKey || must_be_formula(handle) ||
         std::any_of(arguments.begin(), arguments.end(), is_tracked)) {
       decompose(handle, *stack);
       return;
@@ -320,6 +320,12 @@ private:
     } catch (const c10::Error &) {
       return;
     }
+  }
+
+  // A checkpoint runs its forward pass with gradients and without, and dropout must draw the same.
+  static bool must_be_formula(const c10::OperatorHandle &handle) {
+    return wants_attention_formula() &&
+           handle.schema().name() == "aten::scaled_dot_product_attention";
   }
 
   static bool is_tracked(const c10::IValue &value) {

@@ -17,40 +17,58 @@ bool is_plain(const Tensor &x) {
          !x.is_nested() && !at::isTensorSubclassLike(x) && !x._fw_grad(0).defined();
 }
 
+int64_t heads_of(const Tensor &x) {
+  return x.dim() > 2 ? x.size(-3) : 1;
+}
+
+// The fused op is not told whether heads are grouped. Where the query has several, taking them to
+// be changes no call that is valid without.
+bool is_grouped(const Tensor &query) {
+  return heads_of(query) > 1;
+}
+
+// What is not valid goes to the formula too, which has ATen's errors.
 int64_t choose_attention(const Tensor &query, const Tensor &key, const Tensor &value,
-                         const std::optional<Tensor> &mask, double dropout, bool causal,
+                         const std::optional<Tensor> &mask, double /*dropout*/, bool /*causal*/,
                          std::optional<double> /*scale*/, bool grouped) {
   const auto suits = [&](const Tensor &x) {
-    return is_plain(x) && x.dim() == 4 && x.size(0) == query.size(0) && x.is_floating_point();
+    const bool broadcasts = heads_of(x) == 1 || heads_of(x) == heads_of(query);
+    return is_plain(x) && x.dim() >= 2 && x.is_floating_point() &&
+           (broadcasts || grouped == is_grouped(query));
   };
-  const bool has_mask = mask && mask->defined();
-  const bool fuses = at::globalContext().userEnabledOverrideableSDP() && dropout == 0 &&
-                     suits(query) && suits(key) && suits(value) && key.size(1) == value.size(1) &&
-                     (grouped || key.size(1) == query.size(1)) &&
-                     (!has_mask || (is_plain(*mask) && !mask->requires_grad() && !causal));
+  const bool fuses = !wants_attention_formula() && suits(query) && suits(key) && suits(value) &&
+                     (!mask || !mask->defined() || is_plain(*mask));
   return static_cast<int64_t>(fuses ? at::SDPBackend::overrideable : at::SDPBackend::math);
 }
 
-wk_tensor *mask_of(wk_scope *s, const std::optional<Tensor> &mask) {
-  return mask && mask->defined() ? resolved(s, *mask) : nullptr;
+wk_tensor *if_given(wk_scope *s, const std::optional<Tensor> &x) {
+  return x && x->defined() ? resolved(s, *x) : nullptr;
 }
 
 wk_scalar scale_of(std::optional<double> scale) {
   return scale ? wk_scalar_float(*scale) : wk_scalar{};
 }
 
-// The backward pass needs none of the other results.
+// The backward pass needs the seed, and none of the other results.
 std::tuple<Tensor, Tensor, Tensor, Tensor, c10::SymInt, c10::SymInt, Tensor, Tensor, Tensor>
 attend(const Tensor &query, const Tensor &key, const Tensor &value,
        const std::optional<Tensor> &mask, double dropout, bool causal, bool /*return_debug_mask*/,
        std::optional<double> scale) {
   const Frame s;
   wk_scope_set_options(s, current_options());
-  wk_tensor *out =
-      wk_scaled_dot_product_attention(s, resolved(s, query), resolved(s, key), resolved(s, value),
-                                      mask_of(s, mask), dropout, causal, scale_of(scale), true);
+  const auto [out, seed] = wk_scaled_dot_product_attention_forward(
+      s, resolved(s, query), resolved(s, key), resolved(s, value), if_given(s, mask), dropout,
+      causal, scale_of(scale), is_grouped(query));
   s.check();
-  return {to_tensor(out), {}, {}, {}, query.sym_size(-2), key.sym_size(-2), {}, {}, {}};
+  return {to_tensor(out),
+          {},
+          {},
+          {},
+          query.sym_size(-2),
+          key.sym_size(-2),
+          seed ? to_tensor(seed) : Tensor(),
+          {},
+          {}};
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor>
@@ -58,24 +76,35 @@ attend_backward(const Tensor &gradient, const Tensor &query, const Tensor &key, 
                 const Tensor &mask, std::array<bool, 4> wanted, const Tensor & /*out*/,
                 const Tensor & /*logsumexp*/, const Tensor & /*query_starts*/,
                 const Tensor & /*key_starts*/, int64_t /*queries*/, int64_t /*keys*/,
-                double dropout, bool causal, const Tensor & /*seed*/, const Tensor & /*offset*/,
+                double dropout, bool causal, const Tensor &seed, const Tensor & /*offset*/,
                 std::optional<double> scale) {
-  TORCH_CHECK_NOT_IMPLEMENTED(dropout == 0 && !wanted[3], "wick: fused attention has no gradient ",
-                              "with dropout, or for its mask");
   if (!gradient.defined()) return {};
   const Frame s;
   wk_scope_set_options(s, current_options());
-  const wk_triple gradients = wk_scaled_dot_product_attention_backward(
-      s, resolved(s, gradient), resolved(s, query), resolved(s, key), resolved(s, value),
-      mask_of(s, mask), causal, scale_of(scale));
-  s.check();
-  return {to_tensor(gradients.first), to_tensor(gradients.second), to_tensor(gradients.third), {}};
+  const auto run = [&](auto op) {
+    const auto found = op(s, resolved(s, gradient), resolved(s, query), resolved(s, key),
+                          resolved(s, value), if_given(s, mask), dropout, causal, scale_of(scale),
+                          is_grouped(query), if_given(s, seed));
+    s.check();
+    return found;
+  };
+  const Tensor of_mask =
+      wanted[3] ? to_tensor(run(wk_scaled_dot_product_attention_mask_backward)) : Tensor();
+  if (!wanted[0] && !wanted[1] && !wanted[2]) return {{}, {}, {}, of_mask};
+  const auto [of_query, of_key, of_value] = run(wk_scaled_dot_product_attention_backward);
+  return {to_tensor(of_query), to_tensor(of_key), to_tensor(of_value), of_mask};
 }
 
 const at::native::RegisterPRIVATEUSE1Dispatch<decltype(at::native::_fused_sdp_choice_stub)>
     choice_registration(at::native::_fused_sdp_choice_stub, choose_attention);
 
 } // namespace
+
+bool wants_attention_formula() {
+  const at::Context &context = at::globalContext();
+  return !context.userEnabledOverrideableSDP() && !context.userEnabledFlashSDP() &&
+         !context.userEnabledMemEfficientSDP() && !context.userEnabledCuDNNSDP();
+}
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_scaled_dot_product_fused_attention_overrideable", TORCH_FN(attend));

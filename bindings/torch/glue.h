@@ -55,6 +55,9 @@ c10::Storage storage_over(wk_buffer *buffer, c10::DeviceIndex index);
 Place place_of(const c10::Storage &storage);
 void resize_storage(const c10::Storage &storage, size_t size_bytes);
 
+// attention.cpp. Whether sdpa_kernel() has turned off every fused form.
+bool wants_attention_formula();
+
 // generator.cpp
 const at::Generator &default_generator(c10::DeviceIndex index);
 at::Generator new_generator(c10::DeviceIndex index);

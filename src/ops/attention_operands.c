@@ -2,10 +2,13 @@
 
 #include <math.h>
 
-static bool check_operands(wk_scope *s, wk_triple qkv, const wk_tensor *mask) {
-  const wk_tensor *q = qkv.first;
-  const wk_tensor *k = qkv.second;
-  const wk_tensor *v = qkv.third;
+static bool check_operands(wk_scope *s, const wk_attention_call *call) {
+  const wk_tensor *q = call->query;
+  const wk_tensor *k = call->key;
+  const wk_tensor *v = call->value;
+  const wk_tensor *mask = call->mask;
+  if (!(call->dropout >= 0 && call->dropout <= 1))
+    wk_fail(s, WK_ERROR_VALUE, "`dropout_p` must be from 0 to 1, got %g", call->dropout);
   wk_check_dtype(s, k, "key", q->dtype);
   wk_check_dtype(s, v, "value", q->dtype);
   wk_check_float(s, q);
@@ -55,12 +58,12 @@ static wk_tensor *in_four_dims(wk_scope *s, wk_tensor *x, wk_shape leading, int6
 }
 
 /* The sizes before the last two that all three broadcast to. Grouped heads are the query's. */
-static wk_shape leading_sizes(wk_scope *s, wk_triple qkv, bool grouped) {
-  wk_tensor *parts[] = {qkv.first, qkv.second, qkv.third};
+static wk_shape leading_sizes(wk_scope *s, const wk_attention_call *call) {
+  wk_tensor *parts[] = {call->query, call->key, call->value};
   for (int i = 0; i < WK_COUNT(parts); i++) {
     wk_shape shape = wk_shape_of(parts[i]);
     shape.rank = (int)wk_greater(shape.rank - 2, 0);
-    if (grouped && i > 0 && shape.rank > 0) shape.sizes[shape.rank - 1] = 1;
+    if (call->grouped && i > 0 && shape.rank > 0) shape.sizes[shape.rank - 1] = 1;
     parts[i] = wk_restride(s, parts[i], 0, wk_shape_dims(&shape), parts[i]->strides);
   }
   return wk_broadcast(s, (wk_tensors){parts, WK_COUNT(parts)});
@@ -74,28 +77,27 @@ wk_tensor *wk_attention_like_scores(wk_scope *s, const wk_attention *p, wk_tenso
   return leading.rank > 2 ? in_four_dims(s, x, leading, wk_size(x, -3)) : x;
 }
 
-wk_shape wk_attention_scores(wk_scope *s, wk_triple qkv, const wk_tensor *mask, bool grouped) {
-  if (!check_operands(s, qkv, mask)) return (wk_shape){0};
-  wk_shape scores = leading_sizes(s, qkv, grouped);
-  wk_shape_push(s, &scores, wk_size(qkv.first, -2));
-  wk_shape_push(s, &scores, wk_size(qkv.second, -2));
-  if (mask) wk_check_expands(s, mask, "attn_mask", wk_shape_dims(&scores));
+wk_shape wk_attention_scores(wk_scope *s, const wk_attention_call *call) {
+  if (!check_operands(s, call)) return (wk_shape){0};
+  wk_shape scores = leading_sizes(s, call);
+  wk_shape_push(s, &scores, wk_size(call->query, -2));
+  wk_shape_push(s, &scores, wk_size(call->key, -2));
+  if (call->mask) wk_check_expands(s, call->mask, "attn_mask", wk_shape_dims(&scores));
   return scores;
 }
 
-wk_attention wk_attention_pose(wk_scope *s, wk_triple qkv, wk_tensor *mask, double dropout,
-                               bool causal, wk_scalar scale, bool grouped) {
-  wk_attention p = {.dropout = dropout, .causal = causal};
-  if (!(dropout >= 0 && dropout <= 1))
-    wk_fail(s, WK_ERROR_VALUE, "`dropout_p` must be from 0 to 1, got %g", dropout);
-  p.scores = wk_attention_scores(s, qkv, mask, grouped);
+wk_attention wk_attention_pose(wk_scope *s, const wk_attention_call *call) {
+  wk_attention p = {.scores = wk_attention_scores(s, call),
+                    .dropout = call->dropout,
+                    .causal = call->causal,
+                    .generator = call->generator};
   if (!wk_ok(s)) return p;
-  wk_tensor *q = qkv.first;
-  wk_tensor *k = qkv.second;
-  wk_tensor *v = qkv.third;
+  wk_tensor *q = call->query;
+  wk_tensor *k = call->key;
+  wk_tensor *v = call->value;
   wk_shape leading = p.scores;
   leading.rank -= 2;
-  if (grouped) {
+  if (call->grouped) {
     int64_t key_group = group_size(s, q, k);
     int64_t value_group = group_size(s, q, v);
     if (wk_size(k, -3) != wk_size(v, -3)) {
@@ -107,9 +109,9 @@ wk_attention wk_attention_pose(wk_scope *s, wk_triple qkv, wk_tensor *mask, doub
   p.q = in_four_dims(s, q, leading, leading.rank ? leading.sizes[leading.rank - 1] : 1);
   p.k = in_four_dims(s, k, leading, key_heads);
   p.v = in_four_dims(s, v, leading, key_heads);
-  p.mask = wk_attention_like_scores(s, &p, mask, "attn_mask");
-  p.scale =
-      scale.dtype ? wk_scalar_to_double(scale) : 1 / sqrt((double)wk_greater(wk_size(q, -1), 1));
+  p.mask = wk_attention_like_scores(s, &p, call->mask, "attn_mask");
+  p.scale = call->scale.dtype ? wk_scalar_to_double(call->scale)
+                              : 1 / sqrt((double)wk_greater(wk_size(q, -1), 1));
   return p;
 }
 
@@ -118,4 +120,38 @@ wk_tensor *wk_attention_unfold(wk_scope *s, const wk_attention *p, wk_tensor *x)
   shape.sizes[shape.rank - 1] = wk_size(x, -1);
   wk_dims sizes = wk_shape_dims(&shape);
   return wk_same_dims(wk_sizes(x), sizes) ? x : wk_reshape(s, x, sizes);
+}
+
+/* Dropout's draws follow the steps, and must be the same in the backward pass, where the operands
+ * may come back with other strides. */
+static bool repeats(const wk_attention_call *call, const wk_tensor *x, int dim) {
+  return x && (wk_size(x, dim) == 1 || (call->dropout == 0 && wk_stride(x, dim) == 0));
+}
+
+int wk_attention_dim_to_step(const wk_attention_call *call, wk_dims scores, bool widens) {
+  int outermost = 0;
+  int count = 0;
+  bool keys_repeat = false;
+  bool mask_repeats = false;
+  for (int dim = -4; dim >= -scores.count; dim--) {
+    if (scores.values[scores.count + dim] <= 1) continue;
+    outermost = dim;
+    count++;
+    keys_repeat = keys_repeat || repeats(call, call->key, dim) || repeats(call, call->value, dim);
+    mask_repeats = mask_repeats || repeats(call, call->mask, dim);
+  }
+  bool would_copy = count > 1 ? keys_repeat || mask_repeats : keys_repeat && widens;
+  return would_copy ? outermost : 0;
+}
+
+wk_tensor *wk_attention_slice(wk_scope *s, wk_tensor *x, int dim, int64_t index) {
+  return x && wk_size(x, dim) > 1 ? wk_narrowed(s, x, x->rank + dim, index, 1) : x;
+}
+
+wk_attention_call wk_attention_step(wk_scope *s, wk_attention_call call, int dim, int64_t index) {
+  call.query = wk_attention_slice(s, call.query, dim, index);
+  call.key = wk_attention_slice(s, call.key, dim, index);
+  call.value = wk_attention_slice(s, call.value, dim, index);
+  call.mask = wk_attention_slice(s, call.mask, dim, index);
+  return call;
 }

@@ -3,6 +3,16 @@
 
 #include "ops/ops.h"
 
+/* The arguments, as the caller gave them. */
+typedef struct wk_attention_call {
+  wk_tensor *query, *key, *value, *mask;
+  double dropout;
+  bool causal;
+  wk_scalar scale;
+  bool grouped;
+  wk_generator *generator; /* for dropout; NULL means the device's */
+} wk_attention_call;
+
 /* A call with its leading sizes broadcast and folded, so that all is [batch, heads,
  * length, depth]. */
 typedef struct wk_attention {
@@ -11,14 +21,23 @@ typedef struct wk_attention {
   wk_shape scores; /* their sizes as the caller sees them */
   double scale, dropout;
   bool causal;
+  wk_generator *generator;
 } wk_attention;
 
 /* Checks the operands, and gives the sizes of their scores. */
-wk_shape wk_attention_scores(wk_scope *s, wk_triple qkv, const wk_tensor *mask, bool grouped);
+wk_shape wk_attention_scores(wk_scope *s, const wk_attention_call *call);
 
 /* Checks the operands, and folds them. */
-wk_attention wk_attention_pose(wk_scope *s, wk_triple qkv, wk_tensor *mask, double dropout,
-                               bool causal, wk_scalar scale, bool grouped);
+wk_attention wk_attention_pose(wk_scope *s, const wk_attention_call *call);
+
+/* A dimension before the heads, counted from the end, to go through one step at a time, or 0.
+ * Folding several of them into one, or widening, would copy an operand that repeats itself along
+ * one. */
+int wk_attention_dim_to_step(const wk_attention_call *call, wk_dims scores, bool widens);
+
+/* One step's part of a tensor, which may be NULL or broadcast along `dim`, and of a call. */
+wk_tensor *wk_attention_slice(wk_scope *s, wk_tensor *x, int dim, int64_t index);
+wk_attention_call wk_attention_step(wk_scope *s, wk_attention_call call, int dim, int64_t index);
 
 /* Something that broadcasts to the scores, folded as they are. */
 wk_tensor *wk_attention_like_scores(wk_scope *s, const wk_attention *p, wk_tensor *x,

@@ -1,7 +1,6 @@
 """Attention against its formula in float64, and torch.nn's layers against PyTorch's CPU."""
 
 import copy
-import functools
 import itertools
 import math
 
@@ -9,11 +8,10 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import DRIVER, FLOATS, dtype_params, name_of
+from support.attention import INF, masks_for, operands, to_wick
 from support.layouts import assert_matches
 from torch import nn
-from torch.utils._pytree import tree_map_only
 
-INF = float("inf")
 with_weights = torch.ops.aten._scaled_dot_product_attention_math_for_mps
 floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS))
 few_and_many_queries = pytest.mark.parametrize("queries", [3, 70])
@@ -27,18 +25,6 @@ def seeded_inference():
     torch.manual_seed(0)
     with torch.no_grad():
         yield
-
-
-def to_wick(values):
-    return tree_map_only(torch.Tensor, lambda x: x.to("wick"), values)
-
-
-def operands(dtype, heads, key_heads, queries, keys, depth, value_depth=None, batch=2):
-    """Heads lie inside positions in the queries and values, and outside in the keys."""
-    q = torch.randn(batch, queries, heads, depth).transpose(1, 2)
-    k = torch.randn(batch, key_heads, keys, depth)
-    v = torch.randn(batch, keys, key_heads, value_depth or depth).transpose(1, 2)
-    return q.to(dtype), k.to(dtype), v.to(dtype)
 
 
 def formula(q, k, v, mask=None, is_causal=False, scale=None):
@@ -65,18 +51,6 @@ def assert_rows_match(actual, expected):
 def check(*arguments, **options):
     actual = F.scaled_dot_product_attention(*to_wick(arguments), enable_gqa=True, **options)
     assert_rows_match(actual, formula(*arguments, **options)[0])
-
-
-def masks_for(q, k):
-    """Each broadcasts in its own way. In the first, some rows see nothing and some start late."""
-    (batch, heads, queries, _), keys = q.shape, k.shape[2]
-    visible = torch.rand(batch, 1, queries, keys) < 0.7
-    visible[0, :, :, : keys * 2 // 3] = False
-    visible[-1, :, ::2] = False
-    yield visible
-    yield torch.randn(heads, queries, keys).to(q.dtype).masked_fill(~visible[0], -INF)
-    yield torch.arange(keys) < torch.randint(keys + 1, (batch, 1, 1, 1))
-    yield torch.randn(keys, queries).T
 
 
 def check_all_forms(q, k, v, mask_count=4):
@@ -256,39 +230,6 @@ def test_encoder_layer(activation, norm_first):
     x = torch.randn(2, 5, 32)
     for masks in layer_masks():
         assert_matches(ours(*to_wick((x, *masks))), layer(x, *masks))
-
-
-def gradients_of(attend, q, k, v):
-    with torch.enable_grad():
-        operands = [x.detach().requires_grad_() for x in (q, k, v)]
-        out = attend(*operands)
-        return torch.autograd.grad(out, operands, out.detach().cos())
-
-
-@pytest.mark.slow_to_compile
-@pytest.mark.parametrize(
-    "shape", [(6, 2, 9, 13, 8, 5), (2, 2, 300, 700, 4), (2, 1, 3, 0, 4)], ids=str
-)
-def test_gradients(shape):
-    q, k, v = operands(torch.float32, *shape)
-    masks = list(masks_for(q, k))
-    for options in [{}, dict(is_causal=True, scale=0.3), *(dict(attn_mask=m) for m in masks)]:
-        ours, theirs = (
-            functools.partial(F.scaled_dot_product_attention, enable_gqa=True, **given)
-            for given in (to_wick(options), options)
-        )
-        expected = gradients_of(theirs, q, k, v)
-        for got, wanted in zip(gradients_of(ours, *to_wick((q, k, v))), expected, strict=True):
-            assert_matches(got, wanted, options, slack=5)
-
-
-@pytest.mark.slow_to_compile
-def test_autograd_keeps_no_scores():
-    q = torch.randn(1, 1, 3000, 8, device="wick")
-    before = torch.wick.memory_allocated()
-    torch.wick.reset_peak_memory_stats()
-    gradients_of(F.scaled_dot_product_attention, q, q, q)
-    assert torch.wick.max_memory_allocated() - before < 3000 * 3000 * q.itemsize / 3
 
 
 @pytest.mark.slow_to_compile

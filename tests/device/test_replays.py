@@ -131,6 +131,22 @@ def test_each_call_draws_fresh_numbers(loaded):
 
 
 @slow
+def test_each_call_drops_other_weights_of_attention(loaded):
+    q, v = torch.zeros(1, 1, 40, 4), torch.eye(40)[None, None]
+    attend = torch.nn.functional.scaled_dot_product_attention
+    program = loaded(lambda q, v: attend(q, q, v, dropout_p=0.5), q, v)
+
+    def kept(seed):
+        torch.manual_seed(seed)
+        return torch.stack([program(q.to("wick"), v.to("wick")).cpu() != 0 for _ in range(3)])
+
+    first = kept(0)
+    assert 0.45 < first.float().mean() < 0.55
+    assert len(first.unique(dim=0)) == 3
+    assert torch.equal(kept(0), first)
+
+
+@slow
 def test_each_compiled_call_draws_fresh_numbers():
     assert_draws_as_eager_does(compiled(noisy))
 
