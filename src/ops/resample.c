@@ -21,11 +21,12 @@ static wk_tensor *tap_weights(wk_scope *s, kernel how, int tap, wk_tensor *place
   int fraction = wk_join(&e, place, WK_F_sub, wk_of(&e, WK_F_floor, place));
   int distance = wk_of(&e, WK_F_abs, wk_with(&e, fraction, WK_F_sub, offset));
   bool is_near = offset == 0 || offset == 1;
-  const double *coefficients = how == LINEAR ? (double[CUBIC]){-1, 1}
+  const double *coefficients = how == LINEAR ? (double[]){-1, 1}
                                : is_near     ? (double[]){a + 2, -a - 3, 0, 1}
                                              : (double[]){a, -5 * a, 8 * a, -4 * a};
   int weight = wk_number(&e, wk_scalar_float(coefficients[0]));
-  for (int i = 1; i < (int)how; i++)
+  int degree = how == LINEAR ? 1 : 3;
+  for (int i = 1; i <= degree; i++)
     weight = wk_with(&e, wk_join(&e, weight, WK_F_mul, distance), WK_F_add, coefficients[i]);
   return wk_result(&e, weight);
 }

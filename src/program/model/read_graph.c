@@ -192,9 +192,10 @@ static void bind(wk_reader *r, const wk_listing *listing, const wk_json *json,
     wk_item item = wk_read_item(r, listing, argument_at(json, i));
     wk_item *place = has_names ? wk_node_argument(node, name) : NULL;
     if (!place && (strcmp(name, "layout") == 0 || strcmp(name, "pin_memory") == 0)) continue;
-    if (!place && next < node->argument_count) place = &node->arguments[next++];
     if (place)
       *place = item;
+    else if (next < node->argument_count)
+      node->arguments[next++] = item;
     else
       note_missing(r, target, *name ? name : "more arguments");
   }
