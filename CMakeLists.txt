@@ -14,6 +14,13 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 include(GNUInstallDirs)
 find_package(Threads REQUIRED)
+if(SKBUILD)
+  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
+  set(CMAKE_INSTALL_LIBDIR torch_wick/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR torch_wick/include)
+  set(CMAKE_INSTALL_DATADIR torch_wick/share)
+  install(DIRECTORY bindings/torch/ DESTINATION torch_wick/glue)
+endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes
                     -Wno-missing-field-initializers $<$<BOOL:${WICK_DEVELOP}>:-Werror>)
@@ -73,7 +80,7 @@ endif()
 
 add_library(wick SHARED ${objects})
 add_library(wick::wick ALIAS wick)
-target_include_directories(wick PUBLIC include ${generated})
+target_include_directories(wick PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${generated}>")
 target_link_libraries(wick PRIVATE wick_internals)
 
 # The command and the C tests hold the library's code, so they run from anywhere.
@@ -92,13 +99,19 @@ add_executable(wick_command ${command_sources})
 set_target_properties(wick_command PROPERTIES OUTPUT_NAME wick)
 target_link_libraries(wick_command PRIVATE wick_workloads wick_text)
 
-if(SKBUILD)
-  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
-  set(CMAKE_INSTALL_LIBDIR torch_wick/lib)
-  set(CMAKE_INSTALL_INCLUDEDIR torch_wick/include)
-  install(DIRECTORY bindings/torch/ DESTINATION torch_wick/glue)
-endif()
-install(TARGETS wick wick_command)
+# ExecuTorch has no stable ABI, so its backend is compiled into the program that links this.
+add_library(wick_executorch INTERFACE)
+add_library(wick::executorch ALIAS wick_executorch)
+set_target_properties(wick_executorch PROPERTIES EXPORT_NAME executorch)
+target_sources(wick_executorch INTERFACE
+               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/executorch/backend.cpp>
+               $<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/wick/executorch/backend.cpp>)
+target_link_libraries(wick_executorch INTERFACE wick executorch::runtime)
+
+install(TARGETS wick_command)
+install(TARGETS wick wick_executorch EXPORT wick INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT wick NAMESPACE wick:: FILE wick-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/wick)
+install(DIRECTORY bindings/executorch DESTINATION ${CMAKE_INSTALL_DATADIR}/wick)
 install(DIRECTORY include/wick ${generated}/wick TYPE INCLUDE)
 
 if(WICK_DEVELOP)

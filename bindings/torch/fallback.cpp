@@ -90,7 +90,7 @@ void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
 }
 
 TORCH_LIBRARY_FRAGMENT(_wick, library) {
-  library.def("announce_fallback", announce);
+  define_query(library, "announce_fallback", announce);
 }
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {

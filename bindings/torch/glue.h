@@ -90,4 +90,11 @@ void set_entries(const Frame &s, const at::Tensor &to, wk_tensor *from);
 void fall_back(const c10::OperatorHandle &op, torch::jit::Stack *stack);
 void fall_back_to(c10::DispatchKey key, const c10::OperatorHandle &op, torch::jit::Stack *stack);
 
+// A function for Python that takes no tensor. Defined plainly it would count as a composite op, and
+// torch.export switches those off while it decomposes.
+template <typename F> void define_query(torch::Library &library, const char *name, F &&function) {
+  library.def(name, torch::dispatch(c10::DispatchKey::CompositeExplicitAutograd,
+                                    std::forward<F>(function)));
+}
+
 } // namespace wick

@@ -56,10 +56,10 @@ void launch_kernel(int64_t address, int64_t groups, const std::vector<at::Tensor
 } // namespace
 
 TORCH_LIBRARY_FRAGMENT(_wick, library) {
-  library.def("compile_kernel", compile_kernel);
+  define_query(library, "compile_kernel", compile_kernel);
   library.def("launch_kernel", launch_kernel);
-  library.def("destroy_kernel",
-              [](int64_t address) { wk_kernel_destroy(reinterpret_cast<wk_kernel *>(address)); });
+  define_query(library, "destroy_kernel",
+               [](int64_t address) { wk_kernel_destroy(reinterpret_cast<wk_kernel *>(address)); });
 }
 
 } // namespace wick

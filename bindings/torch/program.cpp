@@ -284,18 +284,19 @@ int64_t measure_program(int64_t address, int64_t figure) {
 } // namespace
 
 TORCH_LIBRARY_FRAGMENT(_wick, library) {
-  library.def("has_op", [](const std::string &name) { return wk_program_has_op(name.c_str()); });
-  library.def("has_dtype", [](int64_t index, c10::ScalarType type) {
+  define_query(library, "has_op",
+               [](const std::string &name) { return wk_program_has_op(name.c_str()); });
+  define_query(library, "has_dtype", [](int64_t index, c10::ScalarType type) {
     return dtype_of(type) != WK_DTYPE_NONE &&
            wk_device_has_dtype(device_at(static_cast<c10::DeviceIndex>(index)), dtype_of(type));
   });
-  library.def("load_program", load_program);
+  define_query(library, "load_program", load_program);
   library.def("load_program_bytes", load_program_bytes);
   library.def("run_program(int address, Tensor[] tensors, Scalar[] numbers, bool to_host) -> Any[]",
               torch::CppFunction::makeFromBoxedFunction<&run_program>());
-  library.def("reset_program", reset_program);
-  library.def("measure_program", measure_program);
-  library.def("destroy_program", [](int64_t address) { delete &program_at(address); });
+  define_query(library, "reset_program", reset_program);
+  define_query(library, "measure_program", measure_program);
+  define_query(library, "destroy_program", [](int64_t address) { delete &program_at(address); });
 
   // ATen would resolve a lazy bit into a copy, and lose what the model writes there.
   for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative})

@@ -16,23 +16,26 @@ wk_device *numbered(int64_t index) {
 } // namespace
 
 TORCH_LIBRARY(_wick, library) {
-  library.def("has_started", [] { return has_started(); });
-  library.def("device_count", [] { return static_cast<int64_t>(device_count()); });
-  library.def("driver",
-              [](int64_t index) { return std::string(wk_device_driver(numbered(index))); });
-  library.def("device_name",
-              [](int64_t index) { return std::string(wk_device_name(numbered(index))); });
-  library.def("manual_seed_all",
-              [](int64_t seed) { manual_seed_all(static_cast<uint64_t>(seed)); });
-  library.def("default_generator", [](int64_t index) { return default_generator(checked(index)); });
-  library.def("memory_bytes", [](int64_t index, int64_t figure) {
+  define_query(library, "has_started", [] { return has_started(); });
+  define_query(library, "device_count", [] { return static_cast<int64_t>(device_count()); });
+  define_query(library, "driver",
+               [](int64_t index) { return std::string(wk_device_driver(numbered(index))); });
+  define_query(library, "device_name",
+               [](int64_t index) { return std::string(wk_device_name(numbered(index))); });
+  define_query(library, "manual_seed_all",
+               [](int64_t seed) { manual_seed_all(static_cast<uint64_t>(seed)); });
+  define_query(library, "default_generator",
+               [](int64_t index) { return default_generator(checked(index)); });
+  define_query(library, "memory_bytes", [](int64_t index, int64_t figure) {
     return static_cast<int64_t>(
         wk_memory_bytes(numbered(index), static_cast<wk_memory_figure>(figure)));
   });
-  library.def("synchronize", [](int64_t index) { synchronize(checked(index)); });
-  library.def("empty_cache", [](int64_t index) { wk_memory_empty_cache(numbered(index)); });
-  library.def("reset_peaks", [](int64_t index) { wk_memory_reset_peaks(numbered(index)); });
-  library.def("set_memory_limit", [](int64_t index, int64_t limit_bytes) {
+  define_query(library, "synchronize", [](int64_t index) { synchronize(checked(index)); });
+  define_query(library, "empty_cache",
+               [](int64_t index) { wk_memory_empty_cache(numbered(index)); });
+  define_query(library, "reset_peaks",
+               [](int64_t index) { wk_memory_reset_peaks(numbered(index)); });
+  define_query(library, "set_memory_limit", [](int64_t index, int64_t limit_bytes) {
     wk_memory_set_limit(numbered(index), static_cast<size_t>(limit_bytes));
   });
 }

@@ -25,6 +25,11 @@ typedef struct wk_program_options {
 
   /* Called now and then while weights go to the device. */
   void (*progress)(void *context, size_t done_bytes, size_t total_bytes);
+
+  /* Asked for each storage that the archive names but does not hold, by its `path_name`. It gives
+   * NULL if there is none. The bytes are never written, and must outlive the program on the cpu
+   * device. On others only the load and wk_program_reset() read them. */
+  const void *(*find_storage)(void *context, const char *name, size_t *size_bytes);
   void *context;
 } wk_program_options;
 

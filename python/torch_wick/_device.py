@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from . import _glue, _runtime
+from . import _build, _runtime
 
 
 def _finish_queued_work(process: int) -> None:
@@ -33,7 +33,7 @@ def register(glue: Path) -> None:
     if taken_by != "privateuseone":
         raise ImportError(f"PyTorch has room for one outside device, and {taken_by!r} has taken it")
     # The glue names libwick but not its folder, so one build serves every environment.
-    ctypes.CDLL(str(_glue.LIBRARY))
+    ctypes.CDLL(str(_build.LIBRARY))
     torch.ops.load_library(str(glue))  # type: ignore[no-untyped-call]
     torch.utils.rename_privateuse1_backend("wick")
     torch._register_device_module("wick", _runtime)

@@ -6,6 +6,8 @@ from numbers import Integral, Real
 
 import torch
 
+from ._queries import ask
+
 _ops = torch.ops._wick
 
 
@@ -33,8 +35,8 @@ class Kernel:
 
     def _compiled_for(self, index: int) -> int:
         if index not in self._by_device:
-            address = _ops.compile_kernel(index, self._source, self._name, self._group_size)
-            weakref.finalize(self, _ops.destroy_kernel, address).atexit = False
+            address = ask.compile_kernel(index, self._source, self._name, self._group_size)
+            weakref.finalize(self, ask.destroy_kernel, address).atexit = False
             self._by_device[index] = address
         return self._by_device[index]
 

@@ -17,26 +17,16 @@ from . import _support
 from ._placement import Placement
 from ._program import Handle
 
-_ARGUMENTS = {
-    torch.Tensor: specs.TensorArgument,
-    torch.SymInt: specs.SymIntArgument,
-    torch.SymFloat: specs.SymFloatArgument,
-    torch.SymBool: specs.SymBoolArgument,
-}
+_VARIABLES = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
 
 
 def _is_variable(node: fx.Node) -> bool:
     """Otherwise the trace has fixed its value."""
-    return isinstance(node.meta.get("val"), tuple(_ARGUMENTS))
+    return isinstance(node.meta.get("val"), _VARIABLES)
 
 
 def _is_tensor(node: fx.Node) -> bool:
     return isinstance(node.meta.get("val"), torch.Tensor)
-
-
-def _argument(node: fx.Node) -> Any:
-    kind = next(kind for kind in _ARGUMENTS if isinstance(node.meta["val"], kind))
-    return _ARGUMENTS[kind](node.name)
 
 
 class _Stretch:
@@ -69,7 +59,7 @@ class _Stretch:
         inputs = [
             specs.InputSpec(
                 specs.InputKind.CONSTANT_TENSOR if name else specs.InputKind.USER_INPUT,
-                _argument(node),
+                _support.argument_for(node),
                 name,
             )
             for node, name in itertools.zip_longest(self._graph.find_nodes(op="placeholder"), names)
@@ -77,7 +67,7 @@ class _Stretch:
         results: Any = self._graph.output_node().args[0]
         kind = specs.OutputKind.USER_OUTPUT
         return specs.ExportGraphSignature(
-            inputs, [specs.OutputSpec(kind, _argument(node), None) for node in results]
+            inputs, [specs.OutputSpec(kind, _support.argument_for(node), None) for node in results]
         )
 
     def exported(self) -> ExportedProgram:

@@ -9,6 +9,7 @@ import torch
 from torch import fx
 
 from . import _support
+from ._queries import ask
 
 
 def tensors_in(value: Any) -> Iterator[torch.Tensor]:
@@ -82,7 +83,7 @@ class Placement:
 
     def _can_hold(self, x: torch.Tensor) -> bool:
         if x.dtype not in self._has_dtype:
-            self._has_dtype[x.dtype] = torch.ops._wick.has_dtype(self.device_index, x.dtype)
+            self._has_dtype[x.dtype] = ask.has_dtype(self.device_index, x.dtype)
         is_reachable = x.device == self.home or x.device.type == "cpu"
         return is_reachable and x.layout == torch.strided and self._has_dtype[x.dtype]
 

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from ._queries import ask
+
 _ops = torch.ops._wick
 
 # In the order of wk_program_figure.
@@ -19,11 +21,11 @@ class Handle:
     def __init__(self, archive: str | torch.Tensor, device_index: int) -> None:
         """From a file's path or its bytes."""
         if isinstance(archive, str):
-            self._address = _ops.load_program(device_index, os.fsencode(archive))
+            self._address = ask.load_program(device_index, os.fsencode(archive))
         else:
             self._address = _ops.load_program_bytes(device_index, archive)
         self._run = _ops.run_program.default._op
-        weakref.finalize(self, _ops.destroy_program, self._address).atexit = False
+        weakref.finalize(self, ask.destroy_program, self._address).atexit = False
 
     def __reduce__(self) -> str:
         raise TypeError("a wick program cannot be copied or pickled: load it again instead")
@@ -35,7 +37,7 @@ class Handle:
         return outputs
 
     def reset(self) -> None:
-        _ops.reset_program(self._address)
+        ask.reset_program(self._address)
 
     def measure(self) -> dict[str, int]:
-        return {name: _ops.measure_program(self._address, i) for i, name in enumerate(_FIGURES)}
+        return {name: ask.measure_program(self._address, i) for i, name in enumerate(_FIGURES)}

@@ -9,9 +9,9 @@ import torch
 
 from ._kernel import Kernel as Kernel
 from ._kernel import compile_kernel as compile_kernel
+from ._queries import ask
 
 _Device = torch.device | str | int | None
-_ops = torch.ops._wick
 
 # Without this, torch.utils.checkpoint does not restore random state, and recomputes other dropout.
 _initialized = True
@@ -44,11 +44,11 @@ def is_available() -> bool:
 
 def is_initialized() -> bool:
     """Whether a device has been opened."""
-    return bool(_ops.has_started())
+    return bool(ask.has_started())
 
 
 def device_count() -> int:
-    return int(_ops.device_count())
+    return int(ask.device_count())
 
 
 def current_device() -> int:
@@ -68,17 +68,17 @@ class device(torch.accelerator.device_index):  # noqa: N801
 
 
 def get_device_name(device: _Device = None) -> str:
-    return str(_ops.device_name(_index(device)))
+    return str(ask.device_name(_index(device)))
 
 
 def get_driver_name(device: _Device = None) -> str:
     """The driver behind the device: metal, cuda, opencl or cpu."""
-    return str(_ops.driver(_index(device)))
+    return str(ask.driver(_index(device)))
 
 
 def synchronize(device: _Device = None) -> None:
     """Waits for all work, and raises any error that it met."""
-    _ops.synchronize(_index(device))
+    ask.synchronize(_index(device))
 
 
 class Event:
@@ -109,7 +109,7 @@ class Event:
 
 
 def _generator(device: _Device) -> torch.Generator:
-    generator: torch.Generator = _ops.default_generator(_index(device))
+    generator: torch.Generator = ask.default_generator(_index(device))
     return generator
 
 
@@ -119,7 +119,7 @@ def manual_seed(seed: int) -> None:
 
 def manual_seed_all(seed: int) -> None:
     """Seeds every device without opening any. `torch.manual_seed` calls this."""
-    _ops.manual_seed_all((int(seed) + 2**63) % 2**64 - 2**63)
+    ask.manual_seed_all((int(seed) + 2**63) % 2**64 - 2**63)
 
 
 def seed() -> None:
@@ -139,7 +139,7 @@ def set_rng_state(new_state: torch.Tensor, device: _Device = None) -> None:
 
 
 def _memory(device: _Device, figure: _Figure) -> int:
-    return int(_ops.memory_bytes(_index(device), figure.value))
+    return int(ask.memory_bytes(_index(device), figure.value))
 
 
 def memory_allocated(device: _Device = None) -> int:
@@ -174,20 +174,20 @@ def recommended_max_memory() -> int:
 
 
 def reset_peak_memory_stats(device: _Device = None) -> None:
-    _ops.reset_peaks(_index(device))
+    ask.reset_peaks(_index(device))
 
 
 def empty_cache() -> None:
     """Gives the memory that is kept for reuse back to the driver."""
     if is_initialized():
-        _ops.empty_cache(_index(None))
+        ask.empty_cache(_index(None))
 
 
 def set_per_process_memory_fraction(fraction: float, device: _Device = None) -> None:
     """Allocations beyond this share of the device's memory raise `torch.OutOfMemoryError`."""
     if not 0 <= fraction <= 1:
         raise ValueError(f"expected a fraction from 0 to 1, got {fraction}")
-    _ops.set_memory_limit(_index(device), int(fraction * _memory(device, _Figure.TOTAL)))
+    ask.set_memory_limit(_index(device), int(fraction * _memory(device, _Figure.TOTAL)))
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:

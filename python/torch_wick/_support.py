@@ -8,8 +8,24 @@ from typing import Any
 import torch
 from torch import fx
 from torch._ops import HigherOrderOperator, OpOverload
+from torch.export import graph_signature as specs
+
+from ._queries import ask
 
 Decompositions = dict[Any, Callable[..., Any]]
+
+_MAX_RANK = 16
+_DTYPES = {
+    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
+    *(torch.complex64, torch.complex128),
+}
+_ARGUMENTS: dict[Any, Any] = {
+    torch.Tensor: specs.TensorArgument,
+    torch.SymBool | bool: specs.SymBoolArgument,
+    torch.SymInt | int: specs.SymIntArgument,
+    torch.SymFloat | float: specs.SymFloatArgument,
+}
 
 
 def name_of(target: Any) -> str:
@@ -23,13 +39,28 @@ def name_of(target: Any) -> str:
 
 @functools.cache
 def has_op(target: Any) -> bool:
-    return target is operator.getitem or bool(torch.ops._wick.has_op(name_of(target)))
+    return target is operator.getitem or bool(ask.has_op(name_of(target)))
+
+
+def lack_for(x: torch.Tensor) -> str | None:
+    """What a program would need in order to hold `x`, and does not have."""
+    if x.dtype not in _DTYPES:
+        return str(x.dtype)
+    if x.layout != torch.strided:
+        return str(x.layout)
+    return f"tensors of more than {_MAX_RANK} dimensions" if x.dim() > _MAX_RANK else None
+
+
+def argument_for(node: fx.Node) -> Any:
+    """As a signature names it."""
+    kind = next(kind for kind in _ARGUMENTS if isinstance(node.meta["val"], kind))
+    return _ARGUMENTS[kind](node.name)
 
 
 def announce_if_lacking(target: Any) -> None:
     """As WICK_FALLBACK asks, for an op that the device will never see."""
     if isinstance(target, OpOverload) and target.namespace == "aten" and not has_op(target):
-        torch.ops._wick.announce_fallback(target._name)
+        ask.announce_fallback(target._name)
 
 
 def calls(module: fx.GraphModule) -> Iterator[fx.Node]:

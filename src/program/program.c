@@ -49,7 +49,7 @@ static void prepare(wk_scope *s, wk_program *program, wk_mapping bytes,
   program->skipped_passes = options->skipped_passes | passes_named(s, getenv("WICK_SKIP_PASSES"));
   if (program->skipped_passes > ALL_PASSES)
     wk_fail(s, WK_ERROR_VALUE, "%#x holds a bit that is no pass", options->skipped_passes);
-  program->model = wk_ok(s) ? wk_model_read(s, bytes.data, bytes.size_bytes) : NULL;
+  program->model = wk_ok(s) ? wk_model_read(s, bytes.data, bytes.size_bytes, options) : NULL;
   if (!program->model) return;
   if (wk_program_does(program, WK_PASS_RECOGNIZE)) wk_model_recognize(s, program->model);
   program->input_count = program->model->graph->inputs.count;

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from support import IS_MACOS, ROOT, run, run_python
 from support.table import OVERLOADS
-from torch_wick._glue import LIBRARY
+from torch_wick._build import LIBRARY
 
 WICK = Path(sys.executable).with_name("wick")
 DEMO = [sys.executable, ROOT / "examples/generate.py"]

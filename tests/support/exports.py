@@ -21,7 +21,7 @@ FORMS = ["exported", "core"]
 def _folder():
     """Its name changes with all that goes into an archive."""
     digest = hashlib.sha256(" ".join(overload.name for overload in OVERLOADS).encode())
-    package = sorted(Path(torch_wick.__file__).parent.glob("*.py"))
+    package = sorted(Path(torch_wick.__file__).parent.rglob("*.py"))
     for source in [__file__, models.__file__, *package]:
         digest.update(Path(source).read_bytes())
     name = f"{torch.__version__}-{hf.__version__}-{digest.hexdigest()[:12]}"
@@ -30,12 +30,13 @@ def _folder():
     return folder
 
 
-def _cached(name, write):
-    path = _folder() / f"{name}.pt2"
-    with path.with_suffix(".lock").open("w") as lock:
+def cached(name, write):
+    """The path of a file that `write` makes once."""
+    path = _folder() / name
+    with path.with_name(f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not path.exists():
-            draft = path.with_suffix(".draft.pt2")
+            draft = path.with_name(f"draft-{name}")
             write(draft)
             draft.replace(path)
     return path
@@ -65,7 +66,7 @@ def example_archive(name, form="exported"):
         with sdpa_kernel(SDPBackend.MATH) if name == "gpt2" else contextlib.nullcontext():
             save_plainly(*models.example(name), path, form)
 
-    return _cached(f"{name}-{form}", write)
+    return cached(f"{name}-{form}.pt2", write)
 
 
 def llm_archive(kind="llama", dtype=torch.float32, max_length=32, quantize=None):
@@ -74,4 +75,4 @@ def llm_archive(kind="llama", dtype=torch.float32, max_length=32, quantize=None)
     def write(path):
         torch_wick.export_llm(models.tiny_model(kind, dtype), path, max_length, quantize)
 
-    return _cached(f"llm-{kind}-{name_of(dtype)}-{max_length}-{quantize}", write)
+    return cached(f"llm-{kind}-{name_of(dtype)}-{max_length}-{quantize}.pt2", write)

@@ -5,7 +5,7 @@ import itertools
 from dataclasses import dataclass
 
 import torch
-from torch_wick._glue import LIBRARY
+from torch_wick._build import LIBRARY
 
 library = ctypes.CDLL(str(LIBRARY))
 

@@ -76,6 +76,15 @@ static void widen(const file *f, uint64_t extras, uint64_t end, uint64_t *fields
   }
 }
 
+int wk_archive_add(wk_scope *s, wk_pool *pool, wk_archive *archive, const char *name,
+                   wk_member member) {
+  archive->members = wk_pool_grow(s, pool, archive->members, archive->count, sizeof member);
+  wk_names_set(s, pool, &archive->names, name, archive->count);
+  if (!wk_ok(s)) return -1;
+  archive->members[archive->count] = member;
+  return archive->count++;
+}
+
 /* Gives the offset of the next entry. */
 static uint64_t read_entry(const file *f, wk_pool *pool, wk_archive *archive, uint64_t at) {
   check(f, number_at(f, at, 4) == DIRECTORY_ENTRY);
@@ -98,8 +107,8 @@ static uint64_t read_entry(const file *f, wk_pool *pool, wk_archive *archive, ui
       header + LOCAL_BYTES + number_at(f, header + 26, 2) + number_at(f, header + 28, 2);
   if (!check_span(f, start, fields[SIZE])) return 0;
   const char *slash = strchr(name, '/');
-  wk_names_set(f->s, pool, &archive->names, slash ? slash + 1 : name, archive->count);
-  archive->members[archive->count++] = (wk_member){f->data + start, fields[SIZE]};
+  wk_archive_add(f->s, pool, archive, slash ? slash + 1 : name,
+                 (wk_member){f->data + start, fields[SIZE]});
   return end + number_at(f, at + 32, 2);
 }
 
@@ -108,7 +117,7 @@ wk_archive wk_archive_read(wk_scope *s, wk_pool *pool, const void *data, size_t 
   uint64_t count = 0;
   uint64_t at = find_directory(&f, &count);
   check(&f, count <= size_bytes / ENTRY_BYTES && count < INT32_MAX / 4);
-  wk_archive archive = {.members = wk_pool_alloc(s, pool, count, sizeof(wk_member))};
+  wk_archive archive = {0};
   for (uint64_t i = 0; i < count && wk_ok(s); i++)
     at = read_entry(&f, pool, &archive, at);
   return archive;

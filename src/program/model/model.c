@@ -120,10 +120,11 @@ static void note_writes(wk_model *model) {
     model->payloads[x->payload].is_written |= graph->facts[x->value].is_written;
 }
 
-wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes) {
+wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes,
+                        const wk_program_options *options) {
   wk_model *model = wk_host_alloc(s, sizeof *model);
   if (!model) return NULL;
-  wk_reader r = {s, &model->pool};
+  wk_reader r = {s, options, &model->pool};
   model->archive = wk_archive_read(s, r.pool, data, size_bytes);
   if (wk_ok(s)) read_program(&r, model, read_description(&r, model));
   if (wk_ok(s)) wk_settle_stored(&r, model);

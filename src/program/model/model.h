@@ -36,7 +36,8 @@ typedef struct wk_model {
 } wk_model;
 
 /* Reads a file's bytes, which must outlive the model. NULL after a failure. */
-wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes);
+wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes,
+                        const wk_program_options *options);
 void wk_model_destroy(wk_model *model);
 
 /* As wk_program_extra(). */

@@ -1,6 +1,9 @@
 /* The weights, buffers and constants that a file holds. */
 #include "program/model/reader.h"
 
+#include <stdio.h>
+#include <string.h>
+
 const wk_json *wk_read_member(wk_reader *r, const wk_model *model, const char *folder,
                               const char *name) {
   int found = wk_archive_find(&model->archive, folder, name);
@@ -35,6 +38,19 @@ static bool lies_inside(const wk_stored *x, size_t size_bytes) {
   return is_valid && (is_empty || last < (int64_t)size_bytes / wk_width(x->dtype));
 }
 
+/* A storage that the caller supplies becomes a member, so that tensors can share it. */
+static int find_storage(wk_reader *r, wk_archive *archive, const char *folder, const char *name) {
+  int found = wk_archive_find(archive, folder, name);
+  if (found >= 0 || !r->options->find_storage) return found;
+  wk_member member = {0};
+  member.data = r->options->find_storage(r->options->context, name, &member.size_bytes);
+  size_t path_bytes = strlen(folder) + strlen(name) + 1;
+  char *path = member.data ? wk_pool_alloc(r->s, r->pool, path_bytes, 1) : NULL;
+  if (!path) return -1;
+  snprintf(path, path_bytes, "%s%s", folder, name);
+  return wk_archive_add(r->s, r->pool, archive, path, member);
+}
+
 /* Until they are settled, a stored tensor's payload is a member of the archive. */
 void wk_read_stored(wk_reader *r, wk_model *model, const wk_store *store, const char *name,
                     int value) {
@@ -44,7 +60,7 @@ void wk_read_stored(wk_reader *r, wk_model *model, const wk_store *store, const 
     wk_fail(r->s, WK_ERROR_UNSUPPORTED,
             "%s is stored as a pickle, as a subclass of Tensor is. Make it a plain tensor", name);
   const char *path = wk_json_text(wk_json_get(entry, "path_name"), "");
-  int member = wk_archive_find(&model->archive, store->folder, path);
+  int member = find_storage(r, &model->archive, store->folder, path);
   if (!wk_reader_check(r, meta && member >= 0, "it lacks the tensor", name)) return;
 
   wk_facts facts = wk_read_facts(r, meta);

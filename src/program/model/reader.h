@@ -7,6 +7,7 @@
 
 typedef struct wk_reader {
   wk_scope *s;
+  const wk_program_options *options;
   wk_pool *pool;    /* the model's */
   wk_pool scratch;  /* for what the model will not need, such as the JSON */
   wk_names words;   /* numbers for formulas of sizes, and for devices */

@@ -1,0 +1,122 @@
+"""Chooses the parts of a graph that wick runs, by asking the op table."""
+
+import collections
+import operator
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from executorch.exir.backend.partitioner import DelegationSpec, Partitioner, PartitionResult
+from executorch.exir.backend.utils import tag_constant_data, tag_mutated_buffer
+from executorch.exir.dialects.edge._ops import _edge_dialect_info
+from executorch.exir.graph_module import get_control_flow_submodules
+from torch import fx
+from torch._ops import HigherOrderOperator, OpOverload
+from torch.export import ExportedProgram
+from torch.fx.passes.infra.partitioner import CapabilityBasedPartitioner
+from torch.fx.passes.operator_support import create_op_support
+
+from .. import _support
+from .._placement import tensors_in
+from ._edge import aten_op
+from ._payload import WickBackend
+
+_TAG = "delegation_tag"
+
+
+def _graphs(module: fx.GraphModule) -> Iterator[fx.GraphModule]:
+    """Those in which ExecuTorch looks for partitions."""
+    yield module
+    for _, branch, _ in get_control_flow_submodules(module):
+        yield from _graphs(branch)
+
+
+def _objection(node: fx.Node) -> str | None:
+    """Why wick cannot take a call, if it cannot."""
+    if node.target is operator.getitem:
+        return _objection(node.all_input_nodes[0])
+    op = aten_op(node.target)
+    if isinstance(op, HigherOrderOperator):
+        is_delegate = op.__name__ == "executorch_call_delegate"
+        return "another backend has taken it" if is_delegate else "ExecuTorch runs control flow"
+    if not _support.has_op(op):
+        return "wick has no such op"
+    for x in tensors_in([n.meta.get("val") for n in (node, *node.all_input_nodes)]):
+        if lack := _support.lack_for(x):
+            return f"wick has no {lack}"
+    return None
+
+
+def _may_stay_whole(op: Any) -> bool:
+    """PyTorch takes apart all that might alias or change an argument. And the edge dialect holds
+    some ops to few dtypes, which their parts may not be held to."""
+    return (
+        isinstance(op, OpOverload)
+        and not op._schema.is_mutable
+        and torch.Tag.maybe_aliasing_or_mutating not in op.tags
+        and not any(result.alias_info for result in op._schema.returns)
+        and op.name() not in _edge_dialect_info
+    )
+
+
+def _groups(module: fx.GraphModule, taken: list[fx.Node]) -> list[list[fx.Node]]:
+    """As few as can be, with no way out of one and back into it."""
+    if len(taken) == sum(node.op == "call_function" for node in module.graph.nodes):
+        return [taken]  # the search below takes quadratic time
+    members = set(taken)
+    support = create_op_support(lambda _, node: node in members)
+    search = CapabilityBasedPartitioner(module, support, allows_single_node_partition=True)
+    return [list(partition.nodes) for partition in search.propose_partitions()]
+
+
+def _makes_tensors(nodes: list[fx.Node]) -> bool:
+    return any(True for _ in tensors_in([node.meta.get("val") for node in nodes]))
+
+
+class WickPartitioner(Partitioner):  # type: ignore[misc]
+    """Gives wick every op that it has, with the weights that those use.
+
+    With `take_mutable_buffers`, state such as a KV cache stays on wick's device, and each method
+    has its own. Turn it off where methods share their buffers.
+    """
+
+    def __init__(self, *, take_mutable_buffers: bool = True) -> None:
+        super().__init__()
+        self._takes_mutable_buffers = take_mutable_buffers
+        self._declined: collections.Counter[tuple[str, str]] = collections.Counter()
+
+    def report(self) -> str:
+        """A line for each op that has been left to ExecuTorch, with the reason. Empty if none."""
+        return "\n".join(
+            f"{op} ({count} call{'s' * (count > 1)}): {reason}"
+            for (op, reason), count in sorted(self._declined.items())
+        )
+
+    def ops_to_not_decompose(self, ep: ExportedProgram) -> tuple[list[OpOverload], None]:
+        """ExecuTorch cannot run an op that stays whole, so wick must take all of its calls."""
+        graphs = {module.graph for module in _graphs(ep.graph_module)}
+        calls = list(_support.calls(ep.graph_module))
+        declined = {node.target for node in calls if node.graph not in graphs or _objection(node)}
+        ops: Any = dict.fromkeys(node.target for node in calls if node.target not in declined)
+        return list(filter(_may_stay_whole, ops)), None
+
+    def _take(self, node: fx.Node) -> bool:
+        reason = _objection(node)
+        if reason and node.target is not operator.getitem:
+            name = _support.name_of(aten_op(node.target)).removeprefix("torch.ops.")
+            self._declined[name, reason] += 1
+        return not reason
+
+    def partition(self, exported_program: ExportedProgram) -> PartitionResult:
+        tags: dict[str, DelegationSpec] = {}
+        for module in _graphs(exported_program.graph_module):
+            taken = [n for n in module.graph.nodes if n.op == "call_function" and self._take(n)]
+            for group in filter(_makes_tensors, _groups(module, taken)):
+                tag = f"wick{len(tags)}"
+                tags[tag] = DelegationSpec(WickBackend.__name__, [])
+                for node in group:
+                    node.meta[_TAG] = tag
+        tag_constant_data(exported_program)
+        if self._takes_mutable_buffers:
+            tag_mutated_buffer(exported_program)
+        return PartitionResult(exported_program, tags)
