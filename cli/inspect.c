@@ -1,6 +1,7 @@
 /* `wick inspect`: what a model takes and gives, its ops, and what they become. */
 #include "commands.h"
 #include "inputs.h"
+#include "packages.h"
 #include "profile.h"
 #include "terminal.h"
 
@@ -101,6 +102,10 @@ static int inspect(wk_scope *s, const arguments *given) {
   const char *path = model_path(s, given, true);
   wk_device *device = option_device(s, given, "cpu");
   if (!wk_ok(s)) return early_status(s);
+  if (wk_is_package(path)) {
+    print_package(s, path);
+    return SUCCESS;
+  }
 
   wk_pool pool = {0};
   named_tensors inputs = read_inputs(s, &pool, given->words + 1, given->count - 1);

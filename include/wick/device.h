@@ -26,6 +26,10 @@ WK_API bool wk_device_has_dtype(const wk_device *device, wk_dtype dtype);
  * or at the next read, once. The device stays usable. */
 WK_API void wk_device_wait(wk_scope *s, wk_device *device);
 
+/* The CUstream that holds all of a cuda device's work, for launches of your own. This also makes
+ * the device's context the thread's current one. Other devices fail. */
+WK_API void *wk_device_stream(wk_scope *s, wk_device *device);
+
 typedef enum wk_memory_figure {
   WK_MEMORY_TOTAL,     /* what the device has */
   WK_MEMORY_ALLOCATED, /* held by live buffers */
@@ -49,6 +53,11 @@ WK_API void wk_buffer_release(wk_buffer *buffer);
 
 /* The caller's host memory as a buffer of the cpu device. The memory must outlive the buffer. */
 WK_API wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes);
+
+/* The same for the cpu device or a cuda one, whose memory must be of its primary context and
+ * aligned to 16 bytes. It must also outlive the work that is queued on the buffer. */
+WK_API wk_buffer *wk_buffer_adopt(wk_scope *s, wk_device *device, uintptr_t address,
+                                  size_t size_bytes);
 
 WK_API size_t wk_buffer_bytes(const wk_buffer *buffer);
 

@@ -6,6 +6,9 @@
 #define WK_COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define WK_PRINTF(text, first) __attribute__((format(printf, text, first)))
 
+/* Exported for libwick_aoti of the same build alone. It is no part of the API. */
+#define WK_SHARED WK_API
+
 static inline int64_t wk_lesser(int64_t a, int64_t b) {
   return a < b ? a : b;
 }

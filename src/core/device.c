@@ -39,3 +39,20 @@ void wk_device_wait(wk_scope *s, wk_device *device) {
   if (!device) wk_fail(s, WK_ERROR_VALUE, "expected a device, got NULL");
   if (device && wk_ok(s)) device->backend->wait(s, device);
 }
+
+void *wk_device_stream(wk_scope *s, wk_device *device) {
+  void *stream = device && device->backend->stream ? device->backend->stream(device) : NULL;
+  if (!stream)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "expected a device of cuda, got one of %s",
+            wk_device_driver(device));
+  return stream;
+}
+
+wk_buffer *wk_buffer_adopt(wk_scope *s, wk_device *device, uintptr_t address, size_t size_bytes) {
+  enum { ALIGNMENT_BYTES = 16 };
+  if (size_bytes && !address) wk_fail(s, WK_ERROR_VALUE, "expected data, got NULL");
+  if (!(device && device->is_host) && wk_device_stream(s, device) && address % ALIGNMENT_BYTES)
+    wk_fail(s, WK_ERROR_VALUE, "expected an address that is a multiple of %d, got %p",
+            ALIGNMENT_BYTES, (void *)address);
+  return wk_buffer_wrap(s, device, (void *)address, size_bytes);
+}

@@ -33,6 +33,9 @@ typedef struct wk_backend {
   /* Optional: a quicker way with a batch than submitting its commands. */
   void (*replay)(wk_scope *s, wk_device *device, wk_batch *batch);
   void (*forget)(wk_device *device, wk_batch *batch);
+
+  /* Optional, and may give NULL. A device that has a stream to give also has true addresses. */
+  void *(*stream)(wk_device *device);
 } wk_backend;
 
 struct wk_device {

@@ -21,7 +21,8 @@ struct wk_scope {
 
 /* Records the error unless there already is one. Returns the poison tensor, so that an op can
  * fail and return in one statement. */
-wk_tensor *wk_fail(wk_scope *s, wk_status status, const char *format, ...) WK_PRINTF(3, 4);
+WK_SHARED wk_tensor *wk_fail(wk_scope *s, wk_status status, const char *format, ...)
+    WK_PRINTF(3, 4);
 
 /* Hands one reference to the scope. Returns `x`, or poison if there was no room. */
 wk_tensor *wk_scope_hold(wk_scope *s, wk_tensor *x);
@@ -30,7 +31,7 @@ wk_tensor *wk_scope_hold(wk_scope *s, wk_tensor *x);
 void wk_frame_close_keeping(wk_scope *s, wk_frame frame, wk_tensor **keep, int count);
 
 /* Zeroed host memory for free(), or NULL and a failed scope. */
-void *wk_host_alloc(wk_scope *s, size_t size_bytes);
+WK_SHARED void *wk_host_alloc(wk_scope *s, size_t size_bytes);
 
 /* Makes room for one more item in an array that has `count`, starts as NULL, and grows only here.
  * Gives the array, which may have moved. After a failure it is as it was. */

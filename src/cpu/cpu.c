@@ -133,6 +133,5 @@ wk_device *wk_cpu_open(wk_scope *s) {
 }
 
 wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes) {
-  if (size_bytes && !data) wk_fail(s, WK_ERROR_VALUE, "expected data, got NULL");
-  return wk_buffer_wrap(s, wk_cpu_open(s), data, size_bytes);
+  return wk_buffer_adopt(s, wk_cpu_open(s), (uintptr_t)data, size_bytes);
 }

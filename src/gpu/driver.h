@@ -49,6 +49,21 @@ typedef struct wk_launch {
   const void *own_args; /* a last parameter, after the buffers */
 } wk_launch;
 
+/* A slot of a shader holds a buffer, or else a small value, or else nothing. */
+enum { WK_SHADER_SLOTS = 31 };
+typedef struct wk_shader_argument {
+  wk_buffer *buffer;
+  size_t offset_bytes;
+  uint64_t value;
+  size_t value_bytes;
+} wk_shader_argument;
+
+/* The groups at the grid's edges may be smaller. A group's width of 0 means as wide as can be. */
+typedef struct wk_shader_launch {
+  const wk_shader_argument *arguments; /* one for each slot */
+  uint64_t threads[3], group[3];
+} wk_shader_launch;
+
 /* A kernel that makes `tile` by `tile` results of a product in each group of `threads`. It follows
  * kernels/matmul_common.h and matmul_slabs.h, and may use its driver's whole language. */
 typedef struct wk_tiling {
@@ -83,7 +98,7 @@ typedef struct wk_capturing {
 } wk_capturing;
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`.
- * The backend makes one call at a time on a context, apart from `alloc` and `release`. */
+ * The backend makes one call at a time on a context, apart from `alloc`, `release` and `stream`. */
 typedef struct wk_driver {
   const char *name;
   const wk_text *prelude;
@@ -125,6 +140,13 @@ typedef struct wk_driver {
   wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
   wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
   const wk_capturing *capturing;
+
+  /* Optional, for code from elsewhere: wk_device_stream(), and kernels with no prelude. */
+  void *(*stream)(wk_context *context);
+  wk_compiled *(*compile_shader)(wk_scope *s, wk_context *context, const char *source,
+                                 const char *entry);
+  void (*launch_shader)(wk_scope *s, wk_context *context, wk_compiled *kernel,
+                        const wk_shader_launch *launch);
 } wk_driver;
 
 /* The gpu backend on one of a driver's devices, or NULL after a failure. */

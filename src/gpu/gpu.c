@@ -115,8 +115,14 @@ static void unmark(wk_device *device, wk_mark *mark) {
   pthread_mutex_unlock(&gpu->lock);
 }
 
-static const wk_backend backend = {alloc,      release, upload,  download, submit, wait_for_queue,
-                                   mark_queue, reach,   seconds, unmark,   replay, forget};
+static void *stream_of(wk_device *device) {
+  const wk_gpu *gpu = gpu_of(device);
+  return gpu->driver->stream ? gpu->driver->stream(gpu->context) : NULL;
+}
+
+static const wk_backend backend = {alloc,          release,    upload,   download, submit,
+                                   wait_for_queue, mark_queue, reach,    seconds,  unmark,
+                                   replay,         forget,     stream_of};
 
 wk_device *wk_gpu_open(wk_scope *s, const wk_driver *driver, int index) {
   wk_gpu *gpu = wk_host_alloc(s, sizeof *gpu);

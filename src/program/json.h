@@ -26,8 +26,8 @@ typedef struct wk_json {
 
 /* The result lives in `pool`, and needs `text` no longer. NULL after a failure, whose message calls
  * the text `name`. Bytes above ASCII pass unchecked. */
-const wk_json *wk_json_parse(wk_scope *s, wk_pool *pool, const char *name, const void *text,
-                             size_t size_bytes);
+WK_SHARED const wk_json *wk_json_parse(wk_scope *s, wk_pool *pool, const char *name,
+                                       const void *text, size_t size_bytes);
 
 /* Reads the number that `text` starts with, and gives its length: 0 if there is none. */
 size_t wk_json_read_number(const char *text, size_t size_bytes, wk_json *number);
@@ -51,9 +51,9 @@ const wk_json *wk_json_at(const wk_json *json, int index);
 const wk_json *wk_json_key(const wk_json *object, int index);
 
 /* The first member with this key. It searches, so walk a large object with wk_json_at(). */
-const wk_json *wk_json_get(const wk_json *object, const char *key);
+WK_SHARED const wk_json *wk_json_get(const wk_json *object, const char *key);
 
-const char *wk_json_text(const wk_json *json, const char *otherwise);
+WK_SHARED const char *wk_json_text(const wk_json *json, const char *otherwise);
 bool wk_json_equals(const wk_json *json, const char *text);
 bool wk_json_bool(const wk_json *json, bool otherwise);
 int64_t wk_json_int(const wk_json *json, int64_t otherwise);

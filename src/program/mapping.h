@@ -8,8 +8,8 @@ typedef struct wk_mapping {
   size_t size_bytes;
 } wk_mapping;
 
-wk_mapping wk_mapping_open(wk_scope *s, const char *path);
-void wk_mapping_close(wk_mapping mapping);
+WK_SHARED wk_mapping wk_mapping_open(wk_scope *s, const char *path);
+WK_SHARED void wk_mapping_close(wk_mapping mapping);
 
 /* Advice on a part of a mapping: all of it is about to be read; it need not stay in memory. */
 void wk_mapping_fetch(const void *data, size_t size_bytes);

@@ -19,11 +19,11 @@ void *wk_pool_copy(wk_scope *s, wk_pool *pool, const void *items, size_t count, 
 
 /* Makes room for one more item in an array that has `count`, starts as NULL, and grows only here.
  * Gives the array, which may have moved. After a failure it is as it was. */
-void *wk_pool_grow(wk_scope *s, wk_pool *pool, void *items, int count, size_t item_bytes);
+WK_SHARED void *wk_pool_grow(wk_scope *s, wk_pool *pool, void *items, int count, size_t item_bytes);
 
 /* A copy that ends in a zero, of `length` bytes or of all. "" after a failure. */
-const char *wk_pool_string(wk_scope *s, wk_pool *pool, const char *text, size_t length);
+WK_SHARED const char *wk_pool_string(wk_scope *s, wk_pool *pool, const char *text, size_t length);
 const char *wk_pool_text(wk_scope *s, wk_pool *pool, const char *text);
 
 /* Leaves the pool empty. */
-void wk_pool_free(wk_pool *pool);
+WK_SHARED void wk_pool_free(wk_pool *pool);

@@ -1,7 +1,6 @@
 """Every overload in the op table against PyTorch's CPU, over dtypes and layouts."""
 
 import itertools
-import re
 import warnings
 import zlib
 
@@ -11,7 +10,7 @@ from support import DTYPES, name_of
 from support.archives import call_in_a_graph
 from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
 from support.samples import LEFT_OUT, SAMPLES, STRIDES_ARE_OPEN
-from support.samples.common import DEVICE
+from support.samples.common import DEVICE, fits_schema
 from support.table import ROWS
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -20,29 +19,6 @@ IGNORE_STRIDES = {"isin", "embedding_bag", "pdist"}  # in PyTorch, or raise for 
 # Rows and overloads of which a graph takes more than PyTorch does. An export has no such calls.
 LENIENT = {"view", "view_as", "detach_", "_conj", "_unsafe_index.Tensor"}
 LENIENT |= {"upsample_nearest", "upsample_nearest_exact", "upsample_linear"}
-
-
-def fits(argument, value):
-    kind = str(argument.type)
-    if value is None or value is DEVICE:
-        return kind.startswith("Optional") or (value is DEVICE and kind == "Device")
-    if isinstance(value, str | torch.dtype):
-        return {"str", "ScalarType"} & set(re.findall(r"\w+", str(argument.real_type)))
-    is_list = "List" in kind
-    wants_tensor = "Tensor" in kind and not is_list
-    return isinstance(value, list) == is_list and isinstance(value, T) == wants_tensor
-
-
-def fits_schema(sample, schema):
-    arguments = {argument.name: argument for argument in schema.arguments if not argument.is_out}
-    if any(name not in sample and not a.has_default_value() for name, a in arguments.items()):
-        return False
-    if any(argument.is_out for argument in schema.arguments):
-        sample = {name: value for name, value in sample.items() if value is not DEVICE}
-        sample = (
-            sample if "dtype" in arguments else {n: v for n, v in sample.items() if v is not None}
-        )
-    return all(name in arguments and fits(arguments[name], value) for name, value in sample.items())
 
 
 class Attempt:

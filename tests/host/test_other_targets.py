@@ -19,13 +19,15 @@ def cross_build(target, system, programs):
     """By the project's own CMake, with warnings as errors."""
     folder = ROOT / "build" / target
     folder.mkdir(parents=True, exist_ok=True)
-    for tool, words in dict(cc=f"cc -target {target}", ar="ar", ranlib="ranlib").items():
+    tools = dict(cc=f"cc -target {target}", cxx=f"c++ -target {target}", ar="ar", ranlib="ranlib")
+    for tool, words in tools.items():
         (folder / tool).write_text(f'#!/bin/sh\nexec "{sys.executable}" -m ziglang {words} "$@"\n')
         (folder / tool).chmod(0o755)
     settings = dict(
         CMAKE_SYSTEM_NAME=system,
         CMAKE_SYSTEM_PROCESSOR="arm64",
         CMAKE_C_COMPILER=folder / "cc",
+        CMAKE_CXX_COMPILER=folder / "cxx",
         CMAKE_AR=folder / "ar",
         CMAKE_RANLIB=folder / "ranlib",
         CMAKE_INSTALL_NAME_TOOL=shutil.which("true"),

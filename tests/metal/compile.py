@@ -17,7 +17,8 @@ BUILD = [
     *("-O1", "-mf16c", "-fPIC", "-fno-strict-aliasing", "-ffunction-sections", "-fdata-sections"),
     *("-fsanitize=alignment,array-bounds", "-fsanitize-trap=all"),
 ]
-POSITIONS = {"thread": -1, "group": -2}
+POSITIONS = {"thread": -1, "group": -2, "grid": -3}
+POSITION_TYPES = ("uint", "u32", "unsigned int", "uint2", "uint3")
 SLOTS = 31
 
 # What clang's OpenCL allows and Metal does not. clang needs its generic address space to copy
@@ -41,11 +42,13 @@ def run(command, source=""):
     return result.stdout
 
 
-def describe(parameter):
+def describe(parameter, place):
     """The slot or position, the least size, and whether it is written, as in stand_in.h."""
+    if "[[" not in parameter:
+        parameter += f' [[clang::annotate("buffer {place}")]]'
     found = re.fullmatch(r'(.*?)\w+ \[\[clang::annotate\("(\w+) ?(.*)"\)\]\]', parameter)
-    if found and found[2] in POSITIONS and found[1].strip() in ("uint", "u32", "unsigned int"):
-        return POSITIONS[found[2]], "0", 0
+    if found and found[2] in POSITIONS and found[1].strip() in POSITION_TYPES:
+        return POSITIONS[found[2]], f"sizeof({found[1]})", 0
     bound = found and re.fullmatch(r"(const )?__global_(?:device|host) (.*) [*&]", found[1])
     if not bound or found[2] != "buffer":
         raise CompileError(f"error: invalid type or attribute for the parameter '{parameter}'")
@@ -58,7 +61,7 @@ def reflect(printed):
     """Each kernel's name, and a definition that tells the stand-in about it."""
     kernels = re.findall(r"^void (\w+)\((.*?)\)( \[\[[^{]*\]\])? kernel \{", printed, re.MULTILINE)
     for name, parameters, attribute in kernels:
-        rows = [describe(parameter) for parameter in parameters.split(", ")]
+        rows = [describe(each, place) for place, each in enumerate(parameters.split(", "))]
         if len({slot for slot, _, _ in rows}) < len(rows):
             raise CompileError(f"error: {name} uses one slot twice")
         limit = re.search(r'"threads (.*)"', attribute)

@@ -154,23 +154,33 @@ static void check_bindings(const dispatch *state) {
   }
 }
 
-METHOD(dispatch_groups) {
-  dispatch *state = &((encoder *)self)->state;
-  size3 groups = m->sizes[0];
-  size3 threads = m->sizes[1];
+static reply add_dispatch(encoder *coder, size3 grid, size3 group) {
+  dispatch *state = &coder->state;
+  size_t threads = group.width * group.height * group.depth;
   if (!state->pipeline) fail("a dispatch with no pipeline");
-  if (groups.height != 1 || groups.depth != 1 || threads.height != 1 || threads.depth != 1)
-    fail("only grids of one dimension exist");
-  if (threads.width == 0 || threads.width > state->pipeline->max_threads)
-    fail("a threadgroup has 1 to %zu threads, got %zu", state->pipeline->max_threads,
-         threads.width);
-  if (groups.width == 0 || groups.width > UINT32_MAX / threads.width)
-    fail("a grid has 1 to 2^32 - 1 threads, got %zu groups of %zu", groups.width, threads.width);
+  if (threads == 0 || threads > state->pipeline->max_threads)
+    fail("a threadgroup has 1 to %zu threads, got %zu", state->pipeline->max_threads, threads);
+  if (!grid.width || !grid.height || !grid.depth ||
+      (grid.width | grid.height | grid.depth) > UINT32_MAX)
+    fail("a grid has 1 to 2^32 - 1 threads along a side, got %zu by %zu by %zu", grid.width,
+         grid.height, grid.depth);
   check_bindings(state);
-  state->groups = (uint32_t)groups.width;
-  state->threads = (uint32_t)threads.width;
-  append(commands_of(self), (command){.dispatch = copy_of(state, sizeof *state)});
+  state->grid = grid;
+  state->group = group;
+  append(commands_of(coder), (command){.dispatch = copy_of(state, sizeof *state)});
   return REPLY(0);
+}
+
+METHOD(dispatch_groups) {
+  size3 groups = m->sizes[0];
+  size3 group = m->sizes[1];
+  size3 grid = {groups.width * group.width, groups.height * group.height,
+                groups.depth * group.depth};
+  return add_dispatch(self, grid, group);
+}
+
+METHOD(dispatch_threads) {
+  return add_dispatch(self, m->sizes[0], m->sizes[1]);
 }
 
 METHOD(end_encoding) {
@@ -194,6 +204,7 @@ static const method encoder_methods[] = {
     {"setBytes:length:atIndex:", set_bytes},
     {"setBuffer:offset:atIndex:", set_buffer},
     {"dispatchThreadgroups:threadsPerThreadgroup:", dispatch_groups},
+    {"dispatchThreads:threadsPerThreadgroup:", dispatch_threads},
     {"endEncoding", end_encoding},
     {0},
 };

@@ -97,11 +97,11 @@ typedef struct buffer {
 extern const kind buffer_kind;
 
 /* library.c. A kernel's parameters are as compile.py describes them. */
-enum { THREAD_POSITION = -1, GROUP_POSITION = -2, MAX_PARAMETERS = 36 };
+enum { THREAD_POSITION = -1, GROUP_POSITION = -2, GRID_POSITION = -3, MAX_PARAMETERS = 36 };
 typedef struct reflection {
   long max_threads, parameter_count;
   struct parameter {
-    long slot; /* or one of the two positions */
+    long slot; /* or a position, whose `size_bytes` tell a vector from a number */
     long size_bytes, is_written;
   } parameters[];
 } reflection;
@@ -134,7 +134,7 @@ typedef struct binding {
 typedef struct dispatch {
   pipeline *pipeline;
   binding bindings[SLOTS];
-  uint32_t groups, threads;
+  size3 grid, group; /* in threads. The groups at the grid's edges may be smaller. */
 } dispatch;
 
 void run_dispatch(const dispatch *work);

@@ -27,9 +27,10 @@ def wick_with(folder, file, right, wrong):
         run(["cmake", f"-DFILES={files}", f"-DOUT={folder}", "-P", ROOT / "cmake/embed.cmake"])
         source = folder / "kernel_texts.c"
     includes = [f"-I{path}" for path in (ROOT / "include", ROOT / "src", PLAIN / "generated")]
-    rest = [*PLAIN.glob("CMakeFiles/wick_command.dir/cli/*.o")]
+    rest = [*PLAIN.glob("CMakeFiles/wick_command.dir/cli/*.o"), *PLAIN.glob("bindings/**/*.o")]
     rest += [PLAIN / f"libwick_{name}.a" for name in ("workloads", "text", "static")]
     command = ["cc", "-D_GNU_SOURCE", *includes, source, *rest, "-pthread", "-ldl", "-lm"]
+    command.append("-lstdc++")
     result = run([*command, "-o", folder / "wick"])
     assert result.returncode == 0, result.stderr
     return folder / "wick"

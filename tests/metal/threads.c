@@ -11,6 +11,7 @@
 enum { STACK_BYTES = 128 << 10, SHARE_BYTES = 16 };
 typedef enum state { UNBORN, AT_BARRIER, SHARING, DONE } state;
 typedef enum order { FORWARD, BACKWARD } order;
+typedef uint32_t position __attribute__((vector_size(16)));
 
 /* A fiber keeps its thread until that ends, so a kernel that never waits needs only one. */
 typedef struct fiber {
@@ -32,7 +33,14 @@ static struct {
   thread threads[MAX_THREADS];
   char shared[LANES][SHARE_BYTES];
   uintptr_t arguments[MAX_PARAMETERS];
-  int thread_argument; /* where its position goes, or MAX_PARAMETERS - 1 */
+  position vectors[2];
+  position group, origin, sizes; /* of the group that runs */
+  struct {
+    long kind;
+    uintptr_t *number; /* or NULL */
+    position *vector;
+  } positions[3];
+  int position_count;
   bool has_simd, used_atomics;
   fiber scheduler, *idle;
 } run;
@@ -45,18 +53,41 @@ __asm__(".text; .hidden switch_to; .globl switch_to; switch_to:\n"
         "mov %rsp, (%rdi); mov (%rsi), %rsp\n"
         "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx; ret\n");
 
-/* Every parameter is a pointer or an integer, so one prototype serves, and the rest are ignored. */
+static position position_in(position sizes, uint64_t n) {
+  if (n < sizes[0]) return (position){(uint32_t)n};
+  uint64_t row = n / sizes[0];
+  return (position){(uint32_t)(n % sizes[0]), (uint32_t)(row % sizes[1]),
+                    (uint32_t)(row / sizes[1])};
+}
+
+static void place_thread(void) {
+  position inside = position_in(run.sizes, run.current);
+  for (int i = 0; i < run.position_count; i++) {
+    long kind = run.positions[i].kind;
+    position at = kind == GROUP_POSITION  ? run.group
+                  : kind == GRID_POSITION ? run.origin + inside
+                                          : inside;
+    if (run.positions[i].number)
+      *run.positions[i].number = at[0];
+    else
+      *run.positions[i].vector = at;
+  }
+}
+
+/* Every parameter is a word, or a vector in a register of its own. So one prototype serves, and the
+ * rest are ignored. */
 static void call_kernel(void) {
   typedef struct {
     uintptr_t words[MAX_PARAMETERS - 6];
   } on_stack;
   typedef uintptr_t word;
   const word *a = run.arguments;
-  run.arguments[run.thread_argument] = run.current;
+  place_thread();
   on_stack rest;
   memcpy(&rest, a + 6, sizeof rest);
-  ((void (*)(word, word, word, word, word, word, on_stack))run.work->pipeline->entry)(
-      a[0], a[1], a[2], a[3], a[4], a[5], rest);
+  ((void (*)(word, word, word, word, word, word, on_stack, position,
+             position))run.work->pipeline->entry)(a[0], a[1], a[2], a[3], a[4], a[5], rest,
+                                                  run.vectors[0], run.vectors[1]);
 }
 
 static void fiber_main(void) {
@@ -127,7 +158,7 @@ EXPORT bool stand_in_atomic_succeeds(void) {
   return ++count % 3;
 }
 
-static uint32_t nth(uint32_t n, uint32_t count) {
+static uint64_t nth(uint64_t n, uint64_t count) {
   return run.order == FORWARD ? n : count - 1 - n;
 }
 
@@ -136,7 +167,7 @@ static state run_simd_group(uint32_t first, uint32_t count) {
   thread *lanes = &run.threads[first];
   for (;;) {
     for (uint32_t n = 0; n < count; n++)
-      step(first + nth(n, count));
+      step(first + (uint32_t)nth(n, count));
     for (uint32_t lane = 0; lane < count; lane++) {
       if (lanes[lane].state != lanes[0].state || lanes[lane].operation != lanes[0].operation)
         fail("in %s, only some lanes reach a barrier or a SIMD-group function",
@@ -152,13 +183,14 @@ static void run_group(void) {
   const dispatch *work = run.work;
   if (work->pipeline->group_memory_bytes)
     memset(work->pipeline->group_memory, 0xff, work->pipeline->group_memory_bytes);
-  memset(run.threads, 0, work->threads * sizeof(thread));
-  uint32_t count = (work->threads + LANES - 1) / LANES;
+  uint32_t threads = run.sizes[0] * run.sizes[1] * run.sizes[2];
+  memset(run.threads, 0, threads * sizeof(thread));
+  uint32_t count = (threads + LANES - 1) / LANES;
   for (uint32_t done = 0; done < count;) {
     done = 0;
     for (uint32_t n = 0; n < count; n++) {
-      uint32_t first = nth(n, count) * LANES;
-      uint32_t rest = work->threads - first;
+      uint32_t first = (uint32_t)nth(n, count) * LANES;
+      uint32_t rest = threads - first;
       done += run_simd_group(first, rest < LANES ? rest : LANES) == DONE;
     }
     if (done && done < count)
@@ -166,17 +198,42 @@ static void run_group(void) {
   }
 }
 
-static void run_grid(order chosen) {
+static void lay_out_arguments(void) {
   const reflection *kernel = run.work->pipeline->reflection;
-  run.order = chosen;
-  run.thread_argument = MAX_PARAMETERS - 1;
-  for (uint32_t n = 0; n < run.work->groups; n++) {
-    for (int i = 0; i < kernel->parameter_count; i++) {
-      long slot = kernel->parameters[i].slot;
-      if (slot == THREAD_POSITION) run.thread_argument = i;
-      run.arguments[i] =
-          slot < 0 ? nth(n, run.work->groups) : (uintptr_t)run.work->bindings[slot].data;
+  uintptr_t *number = run.arguments;
+  position *vector = run.vectors;
+  run.position_count = 0;
+  for (const struct parameter *p = kernel->parameters;
+       p < kernel->parameters + kernel->parameter_count; p++) {
+    if (p->slot >= 0) {
+      *number++ = (uintptr_t)run.work->bindings[p->slot].data;
+      continue;
     }
+    bool is_vector = p->size_bytes > (long)sizeof(uint32_t);
+    if (is_vector && vector == run.vectors + 2) fail("only two positions can be vectors");
+    run.positions[run.position_count].kind = p->slot;
+    run.positions[run.position_count].number = is_vector ? NULL : number++;
+    run.positions[run.position_count++].vector = is_vector ? vector++ : NULL;
+  }
+}
+
+static position sides_of(size3 sizes) {
+  return (position){(uint32_t)sizes.width, (uint32_t)sizes.height, (uint32_t)sizes.depth, 1};
+}
+
+static void run_grid(order chosen) {
+  position grid = sides_of(run.work->grid);
+  position whole = sides_of(run.work->group);
+  position groups = (grid - 1) / whole + 1;
+  uint64_t count = (uint64_t)groups[0] * groups[1] * groups[2];
+  run.order = chosen;
+  lay_out_arguments();
+  for (uint64_t n = 0; n < count; n++) {
+    run.group = position_in(groups, nth(n, count));
+    run.origin = run.group * whole;
+    run.sizes = grid - run.origin;
+    for (int d = 0; d < 3; d++)
+      if (run.sizes[d] > whole[d]) run.sizes[d] = whole[d];
     run_group();
   }
 }

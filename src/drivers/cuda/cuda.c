@@ -258,6 +258,11 @@ static double seconds(wk_scope *s, wk_context *context, wk_mark *from, wk_mark *
   return milliseconds * 1e-3;
 }
 
+static void *lend_queue(wk_context *context) {
+  wk_cuda_enter(context);
+  return context->queue;
+}
+
 const wk_driver wk_cuda_driver = {
     .name = "cuda",
     .prelude = &wk_text_cuda_prelude,
@@ -282,4 +287,5 @@ const wk_driver wk_cuda_driver = {
     .convolution = wk_cudnn_convolution,
     .attention = wk_cuda_attention,
     .capturing = &wk_cuda_capturing,
+    .stream = lend_queue,
 };

@@ -29,7 +29,7 @@ void wk_cuda_enter(const wk_context *context);
 /* Device memory outside the allocator, or 0. */
 uintptr_t wk_cuda_reserve(size_t size_bytes);
 
-int wk_cuda_driver_major(void);
+WK_SHARED int wk_cuda_driver_major(void);
 
 /* What Hopper's copy engine needs to know to bring boxes of 16-bit elements into group memory, with
  * the 128-byte swizzle. Dimensions go from the innermost, whose stride is left out. */

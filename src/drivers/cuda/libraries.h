@@ -7,7 +7,7 @@
  * from NVIDIA's wheels near wick. The second takes any CUDA version that the system's driver can
  * run. */
 void *wk_cuda_open_version(const char *name, int major);
-void *wk_cuda_open_library(const char *name, int driver_major);
+WK_SHARED void *wk_cuda_open_library(const char *name, int driver_major);
 
 static inline uintptr_t wk_cuda_address(wk_operand operand, int64_t offset) {
   return operand.buffer->address + (uintptr_t)((operand.offset + offset) * wk_width(operand.dtype));

@@ -65,6 +65,7 @@ enum {
   X(void, set_bytes, "setBytes:length:atIndex:", (TO, const void *, size_t, size_t))               \
   X(void, set_buffer, "setBuffer:offset:atIndex:", (TO, wk_id, size_t, size_t))                    \
   X(void, dispatch, "dispatchThreadgroups:threadsPerThreadgroup:", (TO, wk_grid, wk_grid))         \
+  X(void, dispatch_threads, "dispatchThreads:threadsPerThreadgroup:", (TO, wk_grid, wk_grid))      \
   X(void, end_encoding, "endEncoding", (TO))                                                       \
   X(void, signal, "encodeSignalEvent:value:", (TO, wk_id, uint64_t))                               \
   X(uint64_t, signaled, "signaledValue", (TO))                                                     \

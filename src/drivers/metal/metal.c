@@ -113,18 +113,6 @@ static void unload(wk_context *context, wk_compiled *kernel) {
   free(kernel);
 }
 
-static wk_id source_string(wk_scope *s, const wk_context *context, const char *source) {
-  char *whole = NULL;
-  if (asprintf(&whole, "#define LANES %d\n%s", context->has_simdgroups ? LANES : 1, source) < 0) {
-    wk_fail(s, WK_ERROR_MEMORY, "out of host memory: cannot write a kernel's source");
-    return NULL;
-  }
-  wk_id string = wk_apple_string(whole);
-  free(whole);
-  if (!string) wk_fail(s, WK_ERROR_VALUE, "expected a kernel's source in UTF-8");
-  return string;
-}
-
 /* Warnings fill in the error too, so only a missing result means failure. */
 static wk_id new_pipeline(wk_scope *s, wk_context *context, wk_id source, const char *entry) {
   wk_id error = NULL;
@@ -139,14 +127,13 @@ static wk_id new_pipeline(wk_scope *s, wk_context *context, wk_id source, const 
   return pipeline;
 }
 
-/* There is no binary to hand out: the system keeps its own cache of compiled shaders. */
-static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
-                            wk_bytes *binary) {
-  (void)binary;
+static wk_compiled *compile_shader(wk_scope *s, wk_context *context, const char *source,
+                                   const char *entry) {
   wk_compiled *kernel = wk_host_alloc(s, sizeof *kernel);
   if (!kernel) return NULL;
   void *pool = wk_apple.open_pool();
-  wk_id string = source_string(s, context, source);
+  wk_id string = wk_apple_string(source);
+  if (!string) wk_fail(s, WK_ERROR_VALUE, "expected a kernel's source in UTF-8");
   kernel->pipeline = string ? new_pipeline(s, context, string, entry) : NULL;
   kernel->max_threads = TELL(kernel->pipeline, max_threads);
   size_t lanes = TELL(kernel->pipeline, lanes);
@@ -157,6 +144,20 @@ static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source
   if (wk_ok(s)) return kernel;
   unload(context, kernel);
   return NULL;
+}
+
+/* There is no binary to hand out: the system keeps its own cache of compiled shaders. */
+static wk_compiled *compile(wk_scope *s, wk_context *context, const char *source, const char *entry,
+                            wk_bytes *binary) {
+  (void)binary;
+  char *whole = NULL;
+  if (asprintf(&whole, "#define LANES %d\n%s", context->has_simdgroups ? LANES : 1, source) < 0) {
+    wk_fail(s, WK_ERROR_MEMORY, "out of host memory: cannot write a kernel's source");
+    return NULL;
+  }
+  wk_compiled *kernel = compile_shader(s, context, whole, entry);
+  free(whole);
+  return kernel;
 }
 
 /* Large tiles read less, when there are enough of them to go round. */
@@ -185,4 +186,6 @@ const wk_driver wk_metal_driver = {
     .seconds = wk_metal_seconds,
     .unmark = wk_metal_unmark,
     .tiling = tiling,
+    .compile_shader = compile_shader,
+    .launch_shader = wk_metal_launch_shader,
 };

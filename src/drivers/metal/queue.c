@@ -84,16 +84,30 @@ static bool open_encoder(wk_scope *s, wk_metal_queue *queue) {
   return queue->encoder != NULL;
 }
 
+static void bind(wk_metal_queue *queue, const wk_buffer *buffer, size_t offset_bytes, int slot) {
+  wk_metal_memory *memory = buffer->memory;
+  SEND(queue->encoder, set_buffer, memory->buffer, offset_bytes, (size_t)slot);
+  if (memory->last_batch <= queue->committed) queue->touched_bytes += buffer->capacity_bytes;
+  memory->last_batch = queue->committed + 1;
+}
+
+static void count_launch(wk_metal_queue *queue) {
+  if (++queue->launch_count == BATCH_LAUNCHES || queue->touched_bytes >= BATCH_BYTES)
+    commit(queue, NULL);
+}
+
+static bool check_group(wk_scope *s, const wk_compiled *kernel, double threads) {
+  if (threads < 1 || threads > (double)kernel->max_threads)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "metal allows this kernel %zu threads in a group, not %.0f",
+            kernel->max_threads, threads);
+  return wk_ok(s);
+}
+
 static void encode(wk_metal_queue *queue, const wk_compiled *kernel, const wk_launch *launch) {
   SEND(queue->encoder, set_pipeline, kernel->pipeline);
   SEND(queue->encoder, set_bytes, launch->args, launch->args_bytes, 0);
-  for (int i = 0; i < launch->buffer_count; i++) {
-    wk_metal_memory *memory = launch->buffers[i]->memory;
-    SEND(queue->encoder, set_buffer, memory->buffer, 0, (size_t)i + 1);
-    if (memory->last_batch <= queue->committed)
-      queue->touched_bytes += launch->buffers[i]->capacity_bytes;
-    memory->last_batch = queue->committed + 1;
-  }
+  for (int i = 0; i < launch->buffer_count; i++)
+    bind(queue, launch->buffers[i], 0, i + 1);
   int64_t most = DISPATCH_THREADS / launch->threads;
   for (int64_t first = 0; first < launch->groups; first += most) {
     wk_grid groups = {(size_t)wk_lesser(most, launch->groups - first), 1, 1};
@@ -105,17 +119,39 @@ static void encode(wk_metal_queue *queue, const wk_compiled *kernel, const wk_la
 
 void wk_metal_launch(wk_scope *s, wk_context *context, wk_compiled *kernel,
                      const wk_launch *launch) {
-  if ((size_t)launch->threads > kernel->max_threads) {
-    wk_fail(s, WK_ERROR_UNSUPPORTED, "metal allows this kernel %zu threads in a group, not %d",
-            kernel->max_threads, launch->threads);
-    return;
-  }
+  if (!check_group(s, kernel, launch->threads)) return;
   wk_metal_queue *queue = &context->queue;
   void *pool = wk_apple.open_pool();
   if (open_encoder(s, queue)) {
     encode(queue, kernel, launch);
-    if (++queue->launch_count == BATCH_LAUNCHES || queue->touched_bytes >= BATCH_BYTES)
-      commit(queue, NULL);
+    count_launch(queue);
+  }
+  wk_apple.close_pool(pool);
+}
+
+void wk_metal_launch_shader(wk_scope *s, wk_context *context, wk_compiled *kernel,
+                            const wk_shader_launch *launch) {
+  wk_grid threads = {launch->threads[0], launch->threads[1], launch->threads[2]};
+  wk_grid group = {launch->group[0], launch->group[1], launch->group[2]};
+  if ((threads.width | threads.height | threads.depth) > UINT32_MAX)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "metal allows a grid fewer than 2^32 threads along a side");
+  if (!group.width)
+    group.width = threads.width < kernel->max_threads ? threads.width : kernel->max_threads;
+  if (!check_group(s, kernel, (double)group.width * (double)group.height * (double)group.depth))
+    return;
+  wk_metal_queue *queue = &context->queue;
+  void *pool = wk_apple.open_pool();
+  if (open_encoder(s, queue)) {
+    SEND(queue->encoder, set_pipeline, kernel->pipeline);
+    for (int i = 0; i < WK_SHADER_SLOTS; i++) {
+      const wk_shader_argument *each = &launch->arguments[i];
+      if (each->buffer)
+        bind(queue, each->buffer, each->offset_bytes, i);
+      else if (each->value_bytes)
+        SEND(queue->encoder, set_bytes, &each->value, each->value_bytes, (size_t)i);
+    }
+    SEND(queue->encoder, dispatch_threads, threads, group);
+    count_launch(queue);
   }
   wk_apple.close_pool(pool);
 }

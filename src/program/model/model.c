@@ -37,7 +37,8 @@ static const wk_json *read_description(wk_reader *r, const wk_model *model) {
   const wk_json *description = wk_read_member(r, model, "models/", "model.json");
   if (description) return description;
   const char *kind = "a zip file with no models/model.json";
-  if (has_folder(archive, "data/aotinductor/")) kind = "an AOTInductor package";
+  if (has_folder(archive, "data/aotinductor/"))
+    kind = "an AOTInductor package, which only `wick run` and wk_aoti_load() take";
   if (has_folder(archive, "data.pkl")) kind = "a pickle from torch.save or TorchScript";
   if (has_folder(archive, "serialized_exported_program")) kind = "one from an older torch";
   wk_fail(r->s, WK_ERROR_UNSUPPORTED,
