@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C file that build/c compiles, on the stand-in and on the glue."""
+"""Runs clang-tidy on every file that build/c compiles, on the stand-in and on all C++."""
 
 import json
 import os
@@ -12,7 +12,13 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = ROOT / "build/c"
 INCLUDES = [
     f"-I{folder}"
-    for folder in (ROOT / "include", ROOT / "src", *ROOT.glob("cli/*/"), BUILD / "generated")
+    for folder in (
+        ROOT / "include",
+        ROOT / "src",
+        *ROOT.glob("cli/*/"),
+        ROOT / "bindings/aoti",
+        BUILD / "generated",
+    )
 ]
 
 
@@ -28,8 +34,32 @@ def c_jobs() -> list[list[str]]:
         "-D_GNU_SOURCE",
         '-DWK_VERSION=""',
         "-DWK_ISA=baseline",
+        "-DWK_HAS_SHIM",
     ]
-    return [[file, "--", *flags, *INCLUDES] for file in sorted(compiled) if str(BUILD) not in file]
+    files = [file for file in sorted(compiled) if file.endswith(".c") and str(BUILD) not in file]
+    return [[file, "--", *flags, *INCLUDES] for file in files]
+
+
+def cpp_flags(package: str) -> list[str]:
+    headers = Path(next(iter(find_spec(package).submodule_search_locations)), "include")
+    flags = ["-std=c++20", "-isystem", str(headers), *INCLUDES]
+    if package == "executorch":
+        flags += ["-isystem", str(headers / "executorch/runtime/core/portable_type/c10")]
+        flags += ["-DC10_USING_CUSTOM_GENERATED_MACROS"]
+    return flags
+
+
+def cpp_jobs() -> list[list[str]]:
+    hosts = {
+        "torch": ["bindings/aoti", "tests/metal"],
+        "executorch": ["bindings/executorch", "examples/executorch"],
+    }
+    return [
+        [str(file), "--", *cpp_flags(host)]
+        for host, folders in hosts.items()
+        for folder in folders
+        for file in (ROOT / folder).glob("*.cpp")
+    ]
 
 
 def glue_job() -> list[str]:
@@ -38,8 +68,7 @@ def glue_job() -> list[str]:
     unit.write_text(
         "".join(f'#include "{path}"\n' for path in sorted(ROOT.glob("bindings/torch/*.cpp")))
     )
-    torch = Path(find_spec("torch").origin).parent
-    return [str(unit), "--", "-std=c++20", "-isystem", str(torch / "include"), *INCLUDES]
+    return [str(unit), "--", *cpp_flags("torch")]
 
 
 def tidy(job: list[str]) -> bool:
@@ -50,4 +79,4 @@ def tidy(job: list[str]) -> bool:
 
 
 with ThreadPoolExecutor(os.cpu_count()) as pool:
-    sys.exit(0 if all(list(pool.map(tidy, [glue_job(), *c_jobs()]))) else 1)
+    sys.exit(0 if all(list(pool.map(tidy, [glue_job(), *cpp_jobs(), *c_jobs()]))) else 1)

@@ -28,7 +28,7 @@ def llama():
     def export():
         model, _ = models.example("llama")
         ids = torch.ones(2, 7, dtype=torch.int64, device=DRIVER)
-        shapes = (({1: torch.export.Dim("length", max=2048)},),)
+        shapes = (({1: torch.export.Dim.AUTO},),)
         return torch.export.export(model.to(DRIVER), (ids,), dynamic_shapes=shapes)
 
     return packages.compiled(f"llama-{DRIVER}", export)
