@@ -88,3 +88,16 @@ SHIM(AOTITorchError, index_put_out)
   BIND_TENSORS(indices), BIND_TENSOR(values), BIND_BOOL(accumulate);
   return wk_binding_end(&b);
 }
+
+/* A model with random ops draws its seeds with this. */
+#define RANDINT_OUT(device)                                                                        \
+  SHIM(AOTITorchError, device##_randint_low_out)                                                   \
+  (AtenTensorHandle out, int64_t low, int64_t high, const int64_t *size, int64_t size_count) {     \
+    wk_shim_call call = wk_shim_begin();                                                           \
+    wk_tensor *x = wk_view(call.s, wk_shim_tensor(call.s, out), wk_shim_dims(size, size_count));   \
+    wk_random_(call.s, x, low, wk_scalar_int(high), NULL);                                         \
+    return wk_shim_end(call);                                                                      \
+  }
+RANDINT_OUT(cpu)
+RANDINT_OUT(cuda)
+RANDINT_OUT(mps)

@@ -1,6 +1,7 @@
 #include "linking.h"
 
 #include "regions.h"
+#include "thread_exits.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -101,15 +102,16 @@ static path path_of(const wk_linked *linked, const char *name) {
   return made;
 }
 
-/* See regions.c. The new names are no longer than the old. */
+/* Has the library call the shim for these. The new names are no longer than the old. */
 static bool reroute(wk_scope *s, FILE *file, wk_member library, wk_member names) {
   static const char *const routes[][2] = {{"GOMP_parallel", "wk_aoti_fork"},
-                                          {"GOMP_barrier", "wk_aoti_meet"}};
+                                          {"GOMP_barrier", "wk_aoti_meet"},
+                                          {"__cxa_thread_atexit", "wk_aoti_at_exit"}};
   bool is_written = true;
   for (const char *name = NULL; (name = wk_package_next_name(names, name));) {
     for (int i = 0; i < WK_COUNT(routes); i++) {
       if (strcmp(name, routes[i][0]) != 0) continue;
-      wk_regions_start(s);
+      if (starts_with(name, "GOMP_")) wk_regions_start(s);
       is_written &= fseeko(file, name - (const char *)library.data, SEEK_SET) == 0 &&
                     fwrite(routes[i][1], strlen(routes[i][1]) + 1, 1, file) == 1;
     }
@@ -150,7 +152,10 @@ void wk_package_settle(wk_linked *linked) {
 }
 
 void wk_package_unlink(wk_linked *linked) {
-  if (linked->library) dlclose(linked->library);
+  if (linked->library) {
+    wk_thread_exits_finish(dlsym(linked->library, "AOTInductorModelContainerRun"));
+    dlclose(linked->library);
+  }
   DIR *folder = *linked->folder ? opendir(linked->folder) : NULL;
   if (!folder) return;
   for (const struct dirent *entry = NULL; (entry = readdir(folder));)

@@ -22,6 +22,14 @@ target_link_libraries(test_metal PRIVATE test_support)
 add_executable(test_program test_program.c)
 target_link_libraries(test_program PRIVATE test_support)
 
+# This one is given an AOTInductor package, and has the shared libraries.
+if(TARGET wick_aoti)
+  add_executable(test_aoti test_aoti.c)
+  target_link_libraries(test_aoti PRIVATE wick::aoti ${CMOCKA})
+  target_include_directories(test_aoti SYSTEM PRIVATE ${CMOCKA_HEADERS})
+  target_compile_options(test_aoti PRIVATE -Wno-deprecated-declarations)
+endif()
+
 add_executable(dump_kernels dump_kernels.c)
 target_link_libraries(dump_kernels PRIVATE wick_workloads test_support)
 

@@ -13,7 +13,7 @@ from safetensors.torch import load_file
 from support import IS_MACOS, ROOT, manual, models, packages, run, shim
 from support.command import assert_fails, assert_succeeds, wick
 from support.exports import Function
-from support.programs import PLAIN, SANITIZED
+from support.programs import PLAIN, SANITIZED, assert_passes
 from support.table import OVERLOADS, c_function
 from torch.testing import assert_close
 
@@ -166,6 +166,11 @@ def test_the_package_decides_the_driver(tmp_path):
     assert_succeeds(packages.attempt(packages.mixed(), [IMAGES], tmp_path, WICK_DEVICE="metal"))
     result = packages.attempt(packages.mixed(), [IMAGES], tmp_path, "--device", "opencl")
     assert_fails(result, "needs the cpu driver, not opencl")
+
+
+@pytest.mark.skipif(IS_MACOS, reason="it reads /proc, and needs GCC's OpenMP")
+def test_the_c_api():
+    assert_passes(run([SANITIZED / "tests/c/test_aoti", packages.llama()], OMP_NUM_THREADS="3"))
 
 
 def test_inspect_never_loads_a_package():

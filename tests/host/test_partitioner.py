@@ -3,12 +3,17 @@
 import gzip
 import struct
 import zipfile
+from functools import partial
 from io import BytesIO
 
 import pytest
 import torch
 import torch.nn.functional as F
 import torch_wick
+from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig
+from executorch.exir.passes import MemoryPlanningPass
+from executorch.exir.passes.external_constants_pass import delegate_external_constants_pass_unlifted
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from support import IS_MACOS, ROOT, exports, manual, models, pte, run
 from torch.export import Dim
 from torch.testing import assert_close
@@ -147,13 +152,76 @@ def test_equal_buffers_and_loaded_methods_keep_their_own_state():
     assert [first(x)[0].tolist(), second(x)[0].tolist()] == [[2, 4, -2, -4], [1, 2, -1, -2]]
 
 
-def test_buffers_may_stay_with_executorch():
-    partitioner = pte.WickPartitioner(take_mutable_buffers=False)
-    lowered = pte.lower(pte.export(Counter(), torch.ones(2)), partitioner)
-    assert set(lowered.exported_program().graph_signature.buffers) == {"ups", "downs"}
-    forward, x = pte.load(lowered), torch.tensor([1.0, 2])
-    before = forward(x)[0]
-    assert_close(forward(x)[0] - before, torch.cat([x, -x]))
+class Stateful(torch.nn.Module):
+    """Calls a function of itself and an input. It has the buffers `a` and `b`."""
+
+    def __init__(self, function, start=0.0):
+        super().__init__()
+        self.function = function
+        self.a, self.b = (torch.nn.Buffer(torch.full((1,), start)) for _ in range(2))
+
+    def forward(self, x):
+        return self.function(self, x)
+
+
+ONE = torch.ones(1)
+
+
+def test_methods_share_buffers_that_stay_with_executorch():
+    methods = dict(write=lambda m, x: m.a.add_(x) * 1, read=lambda m, x: m.a + x)
+    programs = {name: pte.export(Stateful(function), ONE) for name, function in methods.items()}
+    lowered = pte.lower(programs, pte.WickPartitioner(take_mutable_buffers=False))
+    planning = MemoryPlanningPass(share_mutable_buffers=True)
+    config = ExecutorchBackendConfig(memory_planning_pass=planning, emit_mutable_buffer_names=True)
+    program = pte.Runtime.get().load_program(lowered.to_executorch(config).buffer)
+    write, read = (program.load_method(name).execute for name in methods)
+    before = read([ONE])[0]
+    write([ONE * 5])
+    assert (read([ONE])[0] - before).item() == 5
+
+
+def test_a_buffer_that_executorch_keeps_is_reported_with_its_remedy():
+    partitioner = pte.WickPartitioner()
+    lowered = pte.lower(pte.export(Stateful(lambda m, x: m.a.add_(x), 7.0), ONE), partitioner)
+    assert partitioner.report().startswith("a (a buffer): ")
+    config = ExecutorchBackendConfig(passes=[InitializedMutableBufferPass(["a"])])
+    assert pte.load(lowered.to_executorch(config).buffer)(ONE)[-1].item() == 8
+
+
+def test_an_update_that_executorch_would_lose_is_refused_with_its_remedy():
+    def delay(model, x, computed):
+        out = model.b + 0
+        model.b.copy_(computed(model.a))
+        model.a.add_(x)
+        return out
+
+    with pytest.raises(NotImplementedError, match=r"b.copy_\(a \* 1\)"):
+        pte.lower(pte.export(Stateful(partial(delay, computed=lambda a: a)), ONE))
+    forward = pte.load(
+        pte.lower(pte.export(Stateful(partial(delay, computed=lambda a: a * 1)), ONE))
+    )
+    assert [forward(ONE)[0].item() for _ in range(4)] == [0, 0, 1, 2]
+
+
+def test_complex_arithmetic_lowers_without_the_edge_check():
+    def square(x):
+        return torch.view_as_real(torch.view_as_complex(x) * torch.view_as_complex(x))
+
+    x, config = torch.randn(3, 2), EdgeCompileConfig(_check_ir_validity=False)
+    assert_close(pte.load(pte.lower(pte.export(square, x), compile_config=config))(x), [square(x)])
+
+
+def test_weights_may_go_to_a_file_of_their_own(tmp_path):
+    model, x = torch.nn.Linear(256, 256).requires_grad_(False), torch.randn(1, 256)
+    tagged = pte.export(model, x).module()
+    delegate_external_constants_pass_unlifted(tagged, lambda node: "weights")
+    program = pte.lower(pte.export(tagged, x)).to_executorch()
+    program.write_tensor_data_to_file(tmp_path)
+    program.save(str(tmp_path / "model.pte"))
+    assert len(program.buffer) < model.weight.nbytes / 10
+    assert_close(
+        pte.load(tmp_path / "model.pte", data_path=tmp_path / "weights.ptd")(x), [model(x)]
+    )
 
 
 def test_methods_share_their_weights():

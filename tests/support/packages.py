@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import load_file, save_file
 
-from support import exports, name_of
+from support import exports, models, name_of
 from support.command import assert_succeeds, wick
 
 SETTINGS = {
@@ -59,3 +59,13 @@ def mixed(device="cpu", dtype=torch.float32):
         return torch.export.export(Mixed(dtype).to(device), (images,), dynamic_shapes=shapes)
 
     return compiled(f"mixed-{device}-{name_of(dtype)}", export)
+
+
+def llama(device="cpu"):
+    def export():
+        model, _ = models.example("llama")
+        ids = torch.ones(2, 7, dtype=torch.int64, device=device)
+        shapes = (({1: torch.export.Dim.AUTO},),)
+        return torch.export.export(model.to(device), (ids,), dynamic_shapes=shapes)
+
+    return compiled(f"llama-{device}", export)

@@ -14,8 +14,9 @@ from support import exports
 ONE_PARTITION = ["executorch_call_delegate"]
 
 
-def lower(programs, partitioner=None):
-    return to_edge_transform_and_lower(programs, partitioner=[partitioner or WickPartitioner()])
+def lower(programs, partitioner=None, **options):
+    partitioners = [partitioner or WickPartitioner()]
+    return to_edge_transform_and_lower(programs, partitioner=partitioners, **options)
 
 
 def calls(lowered):

@@ -55,7 +55,7 @@ def _may_stay_whole(op: Any) -> bool:
         and not op._schema.is_mutable
         and torch.Tag.maybe_aliasing_or_mutating not in op.tags
         and not any(result.alias_info for result in op._schema.returns)
-        and op.name() not in _edge_dialect_info
+        and op._name not in _edge_dialect_info
     )
 
 
@@ -73,6 +73,18 @@ def _makes_tensors(nodes: list[fx.Node]) -> bool:
     return any(True for _ in tensors_in([node.meta.get("val") for node in nodes]))
 
 
+def _check_updates(program: ExportedProgram) -> None:
+    """ExecuTorch would lose such an update without a word."""
+    signature = program.graph_signature
+    for value, target in signature.buffers_to_mutate.items():
+        source = signature.inputs_to_buffers.get(value, target)
+        if source != target and source in signature.buffers_to_mutate.values():
+            raise NotImplementedError(
+                f"ExecuTorch cannot copy the buffer {source}, which changes, straight into "
+                f"{target}. Compute the value instead, as in {target}.copy_({source} * 1)."
+            )
+
+
 class WickPartitioner(Partitioner):  # type: ignore[misc]
     """Gives wick every op that it has, with the weights that those use.
 
@@ -84,13 +96,20 @@ class WickPartitioner(Partitioner):  # type: ignore[misc]
         super().__init__()
         self._takes_mutable_buffers = take_mutable_buffers
         self._declined: collections.Counter[tuple[str, str]] = collections.Counter()
+        self._left_buffers: set[str] = set()
 
     def report(self) -> str:
-        """A line for each op that has been left to ExecuTorch, with the reason. Empty if none."""
-        return "\n".join(
+        """A line for each op and each mutable buffer that has been left to ExecuTorch."""
+        ops = [
             f"{op} ({count} call{'s' * (count > 1)}): {reason}"
             for (op, reason), count in sorted(self._declined.items())
-        )
+        ]
+        buffers = [
+            f"{name} (a buffer): ExecuTorch gives it its first value only with "
+            "InitializedMutableBufferPass"
+            for name in sorted(self._left_buffers)
+        ]
+        return "\n".join(ops + buffers)
 
     def ops_to_not_decompose(self, ep: ExportedProgram) -> tuple[list[OpOverload], None]:
         """ExecuTorch cannot run an op that stays whole, so wick must take all of its calls."""
@@ -108,6 +127,7 @@ class WickPartitioner(Partitioner):  # type: ignore[misc]
         return not reason
 
     def partition(self, exported_program: ExportedProgram) -> PartitionResult:
+        _check_updates(exported_program)
         tags: dict[str, DelegationSpec] = {}
         for module in _graphs(exported_program.graph_module):
             taken = [n for n in module.graph.nodes if n.op == "call_function" and self._take(n)]
@@ -116,7 +136,17 @@ class WickPartitioner(Partitioner):  # type: ignore[misc]
                 tags[tag] = DelegationSpec(WickBackend.__name__, [])
                 for node in group:
                     node.meta[_TAG] = tag
-        tag_constant_data(exported_program)
-        if self._takes_mutable_buffers:
-            tag_mutated_buffer(exported_program)
+        self._take_stored(exported_program)
         return PartitionResult(exported_program, tags)
+
+    def _take_stored(self, program: ExportedProgram) -> None:
+        tag_constant_data(program)
+        if self._takes_mutable_buffers:
+            tag_mutated_buffer(program)
+        signature = program.graph_signature
+        for node in program.graph.find_nodes(op="placeholder"):
+            name = signature.inputs_to_buffers.get(node.name)
+            if name and not self._takes_mutable_buffers:
+                node.meta.pop(_TAG, None)  # another method may write what this one only reads
+            if name in signature.buffers_to_mutate.values() and _TAG not in node.meta:
+                self._left_buffers.add(name)

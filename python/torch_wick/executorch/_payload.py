@@ -22,29 +22,42 @@ _CONFIGS = {
 }
 
 
-def _move_storages(archive: zipfile.Path, config: str, store: NamedDataStore) -> str:
+def _external_files(edge: ExportedProgram) -> dict[str | None, str | None]:
+    """The .ptd file that the user wants each stored tensor in, by the tensor's name."""
+    nodes = edge.graph.find_nodes(op="placeholder")
+    return {
+        spec.target: node.meta.get("custom", {}).get("delegate_constant_tag")
+        for spec, node in zip(edge.graph_signature.input_specs, nodes, strict=True)
+    }
+
+
+def _move_storages(
+    archive: zipfile.Path, config: str, store: NamedDataStore, files: dict[str | None, str | None]
+) -> str:
     """Gives the config with their new names. A key is a digest, so that equal data is stored once,
     for all partitions and methods. The old name stays, since equal state must not be shared."""
     description = json.loads((archive / config).read_text())
     names: dict[str, str] = {}
-    for entry in description["config"].values():
+    for tensor, entry in description["config"].items():
         name = entry["path_name"]
         if name not in names:
             data = (archive / name).read_bytes() or b"\0"  # ExecuTorch keeps no empty data
             key = f"wick_{hashlib.sha256(data).hexdigest()}"
-            store.add_named_data(key, data, _ALIGNMENT_BYTES)
+            store.add_named_data(key, data, _ALIGNMENT_BYTES, files.get(tensor))
             names[name] = f"{key}/{name}"
         entry["path_name"] = names[name]
     return json.dumps(description)
 
 
-def _pack(program: ExportedProgram, store: NamedDataStore) -> bytes:
+def _pack(edge: ExportedProgram, store: NamedDataStore) -> bytes:
     whole, packed = io.BytesIO(), io.BytesIO()
-    torch.export.save(program, whole)
+    torch.export.save(_edge.to_aten(edge), whole)
     (root,) = zipfile.Path(whole).iterdir()
     members = {"models/model.json": (root / "models/model.json").read_text()}
     for folder, config in _CONFIGS.items():
-        members[folder + config] = _move_storages(root / folder, config, store)
+        members[folder + config] = _move_storages(
+            root / folder, config, store, _external_files(edge)
+        )
     with zipfile.ZipFile(packed, "w") as archive:
         for name, text in members.items():
             archive.writestr(zipfile.ZipInfo(f"wick/{name}"), text)
@@ -65,5 +78,5 @@ class WickBackend(BackendDetails):  # type: ignore[misc]
         edge_program: ExportedProgram, compile_specs: list[CompileSpec]
     ) -> PreprocessResult:
         store = NamedDataStore()
-        payload = _pack(_edge.to_aten(edge_program), store)
+        payload = _pack(edge_program, store)
         return PreprocessResult(payload, data_store_output=store.get_named_data_store_output())
