@@ -12,11 +12,12 @@ WORKLOAD(attending) {
 
 const workload attention_workloads[] = {
     ROW(attention, attending, FLOAT32, 1, 1, 150, 16, WK_BOOL),
-    ROW(attention, attending, BFLOAT16, 4, 1, 1030, 8, WK_BFLOAT16),
+    ROW(attention, attending, BFLOAT16, 4, 2, 1030, 8, WK_BFLOAT16),
     ROW(attention, attending, FLOAT16, 2, 6, 9, 5, WK_DTYPE_NONE),
     ROW(attention, attending, FLOAT64, 1, 30, 140, 4, WK_FLOAT32),
     ROW(attention, attending, FLOAT32, 3, 9, 70, 6, WK_FLOAT32),
     ROW(attention, attending, BFLOAT16, 2, 33, 40, 72, WK_DTYPE_NONE),
-    ROW(attention, attending, FLOAT16, 1, 1, 1160, 64, WK_BOOL),
+    ROW(attention, attending, FLOAT16, 1, 2, 1160, 64, WK_BOOL),
+    ROW(attention, attending, BFLOAT16, 1, 1, 300, 40, WK_BFLOAT16),
     {NULL},
 };

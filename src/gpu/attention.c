@@ -4,6 +4,8 @@
 
 #include "gpu/kernels/attention_args.h"
 
+#include <stdlib.h>
+
 enum { THREADS = 128, TILE = 64, TILES_FROM = 24, QUERY_BYTES = 8192, SECTION_BYTES = 16 << 20 };
 
 static wk_heads_args heads_args(wk_heads x) {
@@ -41,6 +43,32 @@ static wk_attention_tiling portable_tiling(const wk_attention_command *c, int wi
       (int)wk_lesser(wk_greater(wk_ceil_power(c->value_depth), TILE), (int64_t)THREADS * width);
   tiling.rows = few_rows(rows, tiling.depth * compute_bytes);
   return tiling;
+}
+
+/* So few rows and keys that waiting takes longer than reading. Each row then gets groups of its
+ * own, although heads that share their keys read them again. */
+static wk_attention_tiling step_tiling(const wk_gpu *gpu, const wk_attention_command *c,
+                                       int width) {
+  enum { PACKS_EACH = 8, SHALLOWEST = 32, MOST_TILES = 4 };
+  int64_t rows = c->batch * c->key_heads * c->group;
+  int64_t depth = wk_greater(wk_ceil_power(wk_greater(c->depth, c->value_depth)), SHALLOWEST);
+  int64_t keys = (int64_t)WK_THREADS * PACKS_EACH * width / depth;
+  int64_t step = llabs(c->k.position) | llabs(c->v.position) | llabs(c->mask.feature);
+  bool fits = wk_compute_dtype(c->q.at.dtype) == WK_FLOAT32 && width > 1 && c->depth > 0 &&
+              depth <= WK_THREADS && step <= INT32_MAX / c->keys;
+  if (!fits || c->queries > 1 ||
+      rows * wk_ceil_div(c->keys, keys) > (int64_t)MOST_TILES * gpu->facts.processor_count)
+    return (wk_attention_tiling){NULL};
+  return (wk_attention_tiling){&wk_text_attention_keys,
+                               {&wk_text_words},
+                               .heads = 1,
+                               .rows = 1,
+                               .keys = (int)keys,
+                               .depth = (int)depth,
+                               .value_depth = (int)depth,
+                               .mask_width = c->mask.at.buffer != NULL,
+                               .threads = WK_THREADS,
+                               .residents = 2};
 }
 
 /* The keys of a split. Blocks run in waves, and splitting may fill the first wave or even out the
@@ -138,17 +166,15 @@ static void merge(wk_scope *s, wk_gpu *gpu, const wk_attention_args *args, wk_op
 }
 
 void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *c) {
-  wk_attention_tiling tiling = {NULL};
-  int width = 0;
-  if (gpu->driver->attention && !gpu->device.is_plain)
+  int width =
+      (int)wk_lesser(pack_width(c, c->q), wk_lesser(pack_width(c, c->k), pack_width(c, c->v)));
+  wk_attention_tiling tiling = step_tiling(gpu, c, width);
+  if (!tiling.kernel && gpu->driver->attention && !gpu->device.is_plain) {
     tiling = gpu->driver->attention(gpu->context, c);
-  if (tiling.kernel) {
-    wk_device_took(&gpu->device, tiling.kernel->name);
-  } else {
-    width =
-        (int)wk_lesser(pack_width(c, c->q), wk_lesser(pack_width(c, c->k), pack_width(c, c->v)));
-    tiling = portable_tiling(c, width);
+    if (tiling.kernel) wk_device_took(&gpu->device, tiling.kernel->name);
+    if (tiling.kernel) width = 0;
   }
+  if (!tiling.kernel) tiling = portable_tiling(c, width);
   int64_t wave = (int64_t)gpu->facts.processor_count * tiling.residents;
   wk_attention_args args = arguments(s, c, &tiling, wave);
   wk_operand partials = {0};

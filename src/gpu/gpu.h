@@ -22,7 +22,7 @@ typedef struct wk_gpu {
   pthread_mutex_t lock; /* held for a whole command, over what follows and over the context */
   wk_kernel_cache kernels;
   wk_buffer fault; /* a wk_fault, which kernels fill in */
-  bool may_have_faulted;
+  bool may_have_faulted, is_replaying;
   struct wk_memo *memo; /* in which launches are being noted, or NULL */
   bool used_addresses;  /* the driver has done more for this command than make noted launches */
 } wk_gpu;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert((int)WK_LOOP_OPERANDS == (int)WK_MAX_OPERANDS, "a piece holds every operand");
 
@@ -19,8 +20,9 @@ void wk_gpu_launch(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_launc
     if (!launch.buffers[i]) launch.buffers[i] = launch.buffers[0];
   launch.threads = variant->threads;
   launch.groups = groups;
+  launch.may_start_early = gpu->is_replaying && strstr(variant->kernel->text, "AWAIT_EARLIER();");
   gpu->driver->launch(s, gpu->context, kernel, &launch);
-  if (gpu->memo) wk_gpu_note(s, gpu, variant, kernel, &launch);
+  if (gpu->memo) wk_gpu_note(s, gpu, kernel, &launch);
 }
 
 static int64_t reach_along(const wk_loop *loop, int dim) {

@@ -2,7 +2,8 @@
 #include "core/half.h"
 #include "gpu/matmul.h"
 
-/* A thread holds LOADS packs of weights. Small groups spread a small matrix more widely. */
+/* A thread holds LOADS packs of weights. Small groups spread a small matrix more widely, but
+ * quantized weights are read quicker by full ones. */
 enum { LOADS = 8, SMALLEST_TEAM = 32, SMALLEST_GROUP = 128, BLOCK_ROWS = 4 };
 _Static_assert(WK_HALF_UNIT % (LOADS / 2) == 0, "a team stays within one head");
 enum { MOST_INPUTS = 64 }; /* that a thread has registers for */
@@ -33,7 +34,7 @@ static plan plan_for(const wk_linear_command *linear) {
   p.packs = (int)wk_lesser(packs, most);
   p.team = (int)wk_lesser(wk_greater(wk_ceil_power(wk_ceil_div(needed, p.packs)), SMALLEST_TEAM),
                           WK_THREADS);
-  p.threads = (int)wk_greater(p.team, SMALLEST_GROUP);
+  p.threads = (int)wk_greater(p.team, bits ? WK_THREADS : SMALLEST_GROUP);
   p.columns = p.threads / p.team * (LOADS / p.packs) / (wk_linear_is_paired(linear) ? 2 : 1);
   return p;
 }
@@ -76,11 +77,12 @@ static void by_teams(wk_scope *s, wk_gpu *gpu, const wk_linear_command *linear) 
   plan p = plan_for(linear);
   wk_variant variant = {
       &wk_text_linear,
-      {[2] = &wk_text_linear_shares},
+      {[2] = &wk_text_words, &wk_text_linear_dots, &wk_text_linear_shares},
       {WK_NUMBER_OF("BITS", bits_of(linear->encoding)), WK_NUMBER_OF("PACKS", p.packs),
        WK_NUMBER_OF("TEAM", p.team), WK_NUMBER_OF("ROWS", p.rows),
        WK_NUMBER_OF("PAIRED", has_sides(linear)), WK_NUMBER_OF("HEADS", heads->half > 0),
        WK_NUMBER_OF("NORM", norm->is_present + norm->centers),
+       WK_NUMBER_OF("ROUNDS", wk_width(linear->in.dtype) == 2),
        WK_TAG_OF("P", norm->is_present ? norm->parameter_dtype : linear->in.dtype)},
       .dtype = linear->in.dtype,
       .threads = p.threads};

@@ -4,8 +4,9 @@
 
 #include "gpu/kernels/reduce_args.h"
 
-/* A thread's share of a chunk. Less is not worth a second launch; more loses accuracy in sums. */
-enum { FEWEST_STEPS = 32, MOST_STEPS = 1024 };
+/* A thread's share of a chunk. Up to UNCUT_STEPS are not worth a second launch, and more than the
+ * most lose accuracy in sums. */
+enum { UNCUT_STEPS = 32, FEWEST_STEPS = 8, MOST_STEPS = 1024 };
 enum { SMALL_TEAM = 32 };
 
 typedef struct plan {
@@ -28,7 +29,8 @@ static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool ma
   int64_t sweep = (int64_t)p.team * p.width;
   int64_t wanted = wk_ceil_div(wk_gpu_capacity(gpu), wk_loop_numel(loop) * p.team);
   int64_t steps = wk_ceil_div(reduce->length, sweep * wanted);
-  p.chunk = sweep * wk_lesser(wk_greater(steps, FEWEST_STEPS), MOST_STEPS);
+  int64_t fewest = reduce->length > sweep * UNCUT_STEPS ? FEWEST_STEPS : UNCUT_STEPS;
+  p.chunk = sweep * wk_lesser(wk_greater(steps, fewest), MOST_STEPS);
   p.chunk_count = wk_ceil_div(reduce->length, p.chunk);
   return p;
 }

@@ -57,8 +57,7 @@ static note *add_note(wk_scope *s, memo *m) {
   return wk_ok(s) ? memset(&m->notes[m->count++], 0, sizeof(note)) : NULL;
 }
 
-void wk_gpu_note(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_compiled *kernel,
-                 const wk_launch *launch) {
+void wk_gpu_note(wk_scope *s, wk_gpu *gpu, wk_compiled *kernel, const wk_launch *launch) {
   gpu->used_addresses |= launch->own_args != NULL;
   void *args = wk_host_alloc(s, launch->args_bytes);
   note *n = add_note(s, gpu->memo);
@@ -68,7 +67,6 @@ void wk_gpu_note(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_compile
   }
   *n = (note){NULL, kernel, *launch};
   n->launch.args = memcpy(args, launch->args, launch->args_bytes);
-  n->launch.may_start_early = strstr(variant->kernel->text, "AWAIT_EARLIER();") != NULL;
 }
 
 static void run_and_note(wk_scope *s, wk_gpu *gpu, const wk_batch *batch) {
@@ -153,10 +151,12 @@ void wk_gpu_replay(wk_scope *s, wk_gpu *gpu, wk_batch *batch) {
   if (is_first) batch->memo = wk_host_alloc(s, sizeof(memo));
   if (!batch->memo) return;
   s->shelf = &batch->memo->work_space;
+  gpu->is_replaying = true;
   if (is_first)
     run_and_note(s, gpu, batch);
   else if (!launch_captured(s, gpu, batch))
     launch_notes(s, gpu, batch->memo);
+  gpu->is_replaying = false;
   s->shelf = NULL;
   gpu->may_have_faulted |= batch->memo->may_fault;
   if (!wk_ok(s)) wk_gpu_forget(gpu, batch);

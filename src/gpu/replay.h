@@ -9,5 +9,4 @@ void wk_gpu_replay(wk_scope *s, wk_gpu *gpu, wk_batch *batch);
 void wk_gpu_forget(wk_gpu *gpu, wk_batch *batch);
 
 /* For a launch that is being made while `gpu->memo` is set. */
-void wk_gpu_note(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_compiled *kernel,
-                 const wk_launch *launch);
+void wk_gpu_note(wk_scope *s, wk_gpu *gpu, wk_compiled *kernel, const wk_launch *launch);

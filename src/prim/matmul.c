@@ -32,6 +32,14 @@ static void scale_addend(wk_scope *s, wk_tensor *out, wk_tensor *addend, wk_scal
   wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_mul, out->dtype, values, factor, 0));
 }
 
+/* A column times a row is a map, which fuses, and needs no library. */
+static void multiply_out(wk_scope *s, wk_tensor *out, wk_tensor *column, wk_tensor *row) {
+  wk_terms terms = {0};
+  int left = wk_term(&terms, column, out->dtype);
+  int right = wk_term(&terms, row, out->dtype);
+  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_mul, out->dtype, left, right, 0));
+}
+
 static wk_matrix transposed(wk_matrix matrix) {
   return (wk_matrix){matrix.at, matrix.batch, matrix.column, matrix.row};
 }
@@ -111,6 +119,10 @@ void wk_prim_matmul(wk_scope *s, wk_tensor *out, wk_tensor *a, wk_tensor *b, wk_
   if (wk_scalar_equals(beta, 0)) addend = NULL;
   if (wk_size(a, -1) == 0 || wk_scalar_equals(alpha, 0)) {
     scale_addend(s, out, addend, beta);
+    return;
+  }
+  if (wk_size(a, -1) == 1 && wk_scalar_equals(alpha, 1) && !addend) {
+    multiply_out(s, out, a, b);
     return;
   }
   wk_command command;

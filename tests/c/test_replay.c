@@ -86,7 +86,7 @@ static void addresses_that_come_again_are_captured_once(void **state) {
     assert_int_equal(run_at(*state, &f, 256), 0);
   assert_int_equal(captures.begun, 1);
   assert_int_equal(captures.launched, 6);
-  assert_int_equal(recorded.may_start_early, 2 * LAUNCHES);
+  assert_int_equal(recorded.may_start_early, 3 * LAUNCHES);
 
   assert_int_equal(run_at(*state, &f, 512), LAUNCHES);
   assert_int_equal(captures.launched, 6);

@@ -192,7 +192,6 @@ bool wk_cublas_matmul(wk_scope *s, wk_context *context, const wk_matmul_command 
   plan *p = is_within_reach(&what) ? plan_for(cublas, &what, bias) : NULL;
   if (!p || !p->usable) return false;
   if (bias) SET(set_operation, p->operation, OPERATION_BIAS, uintptr_t, bias);
-  context->ends_in_own_kernel = false;
   _Alignas(16) wk_bits scalars[] = {command->alpha, beta};
   return lt.matmul(cublas->handle, p->operation, &scalars[0], address_of(command->b), p->layouts[0],
                    address_of(command->a), p->layouts[1], &scalars[1], address_of(c), p->layouts[2],

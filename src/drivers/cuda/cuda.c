@@ -94,7 +94,7 @@ static int count(wk_scope *s, int *gpus) {
     }
     if (!wk_cuda_check(s, cu.init(0), "start")) return 0;
     cu.version(&driver_version);
-    wk_cuda_bind_graphs(library, driver_version);
+    wk_cuda_bind_graphs(library);
     nvrtc_version = wk_nvrtc_start(s, wk_cuda_driver_major());
   }
   return wk_ok(s) && wk_cuda_check(s, cu.device_count(gpus), "count its devices") ? *gpus : 0;

@@ -12,7 +12,6 @@ struct wk_context {
   cu_handle context;
   cu_handle queue, capture; /* the device's stream, and one for capturing */
   cu_handle stream;         /* the one of them to which work goes now */
-  bool ends_in_own_kernel;  /* the capture so far */
   int architecture;         /* 90 for compute capability 9.0 */
   int processor_count, max_group_bytes;
   uintptr_t tickets; /* a word of device memory that kernels count in, and leave at zero */
@@ -54,10 +53,10 @@ typedef struct wk_cuda_launch {
 
 /* Graphs. A driver that lacks their functions declines to capture. */
 extern const wk_capturing wk_cuda_capturing;
-void wk_cuda_bind_graphs(void *library, int driver_version);
+void wk_cuda_bind_graphs(void *library);
 
-/* The first is asked about every launch. If it agrees, the second makes that, and gives a code. */
-bool wk_cuda_may_start_early(wk_context *context, const wk_launch *launch);
+/* If the first agrees to a launch, the second makes that, and gives a code. */
+bool wk_cuda_may_start_early(const wk_context *context, const wk_launch *launch);
 int wk_cuda_start_early(const wk_context *context, cu_handle function, const wk_launch *launch,
                         const void **parameters);
 

@@ -88,6 +88,18 @@ INLINE f32 quick_sqrt(f32 x) {
 #define HAS_FLOAT_ATOMICS
 #define atomic_add_float(pointer, value) atomicAdd(pointer, value)
 
+#if __CUDA_ARCH__ >= 610
+#define HAS_INTEGER_DOTS
+#define join_low_halves(low, high) __byte_perm(low, high, 0x5410)
+
+/* Of four signed bytes with the four signed halves of `low` and `high`. */
+INLINE i32 add_products(i32 sum, u32 low, u32 high, u32 bytes) {
+  asm("dp2a.lo.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(low), "r"(bytes));
+  asm("dp2a.hi.s32.s32 %0, %1, %2, %0;" : "+r"(sum) : "r"(high), "r"(bytes));
+  return sum;
+}
+#endif
+
 #if __CUDA_ARCH__ >= 900
 /* Programmatic dependent launch. In a kernel that was launched plainly these do nothing. */
 #define AWAIT_EARLIER()                                                                            \

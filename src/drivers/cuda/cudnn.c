@@ -340,7 +340,6 @@ bool wk_cudnn_convolution(wk_scope *s, wk_context *context, const wk_convolution
   wk_cuda_enter(context);
   struct wk_cudnn *cudnn = start(context);
   bool ran = cudnn && dnn.set_stream(cudnn->handle, context->stream) == 0;
-  context->ends_in_own_kernel = false;
   for (int64_t first = 0; ran && first < command->batch; first += most)
     ran = run_images(s, cudnn, command, first, wk_lesser(most, command->batch - first));
   return ran;

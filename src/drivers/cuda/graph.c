@@ -6,7 +6,6 @@
 
 enum { STREAM_NON_BLOCKING = 1, CAPTURE_RELAXED = 2 };
 enum { PROGRAMMATIC_STREAM_SERIALIZATION = 6, FIRST_PROGRAMMATIC_ARCHITECTURE = 90 };
-enum { FIRST_PROGRAMMATIC_GRAPH_DRIVER = 12030 };
 
 #define FUNCTIONS(X)                                                                               \
   X(int, create_stream, "cuStreamCreate", (cu_handle *, unsigned))                                 \
@@ -15,41 +14,57 @@ enum { FIRST_PROGRAMMATIC_GRAPH_DRIVER = 12030 };
   X(int, instantiate, "cuGraphInstantiateWithFlags", (cu_handle *, cu_handle, unsigned long long)) \
   X(int, launch_graph, "cuGraphLaunch", (cu_handle, cu_handle))                                    \
   X(int, destroy_graph, "cuGraphDestroy", (cu_handle))                                             \
-  X(int, destroy_instance, "cuGraphExecDestroy", (cu_handle))                                      \
+  X(int, destroy_instance, "cuGraphExecDestroy", (cu_handle))
+
+/* The first came with CUDA 12.3, as did programmatic launches in graphs. */
+#define EARLY_FUNCTIONS(X)                                                                         \
+  X(int, last_nodes, "cuStreamGetCaptureInfo_v3",                                                  \
+    (cu_handle, int *, uint64_t *, cu_handle *, const cu_handle **, const void **, size_t *))      \
+  X(int, node_type, "cuGraphNodeGetType", (cu_handle, int *))                                      \
   X(int, launch, "cuLaunchKernelEx", (const wk_cuda_launch *, cu_handle, const void **, void **))
 
 static struct { FUNCTIONS(WK_FUNCTION_FIELD) } cu;
-static bool is_bound, has_programmatic_graphs;
+static struct { EARLY_FUNCTIONS(WK_FUNCTION_FIELD) } early;
+static bool is_bound, has_early_starts;
 
 struct wk_captured {
   cu_handle instance;
   unsigned cudnn_epoch;
 };
 
-void wk_cuda_bind_graphs(void *library, int driver_version) {
+void wk_cuda_bind_graphs(void *library) {
   static const char *const symbols[] = {FUNCTIONS(WK_FUNCTION_SYMBOL)};
+  static const char *const early_symbols[] = {EARLY_FUNCTIONS(WK_FUNCTION_SYMBOL)};
   is_bound = !wk_library_bind(library, symbols, WK_COUNT(symbols), &cu);
-  has_programmatic_graphs = driver_version >= FIRST_PROGRAMMATIC_GRAPH_DRIVER;
+  has_early_starts = !wk_library_bind(library, early_symbols, WK_COUNT(early_symbols), &early);
 }
 
-/* The first kernel has none to follow, and one after a library's may follow what is no kernel. */
-bool wk_cuda_may_start_early(wk_context *context, const wk_launch *launch) {
-  bool follows_kernel = context->ends_in_own_kernel;
-  context->ends_in_own_kernel = context->stream != context->queue;
-  return follows_kernel && launch->may_start_early && has_programmatic_graphs &&
-         context->architecture >= FIRST_PROGRAMMATIC_ARCHITECTURE;
+/* A capture may be empty so far, and a library may have ended it with a copy or a fill. */
+static bool ends_in_kernel(const wk_context *context) {
+  enum { KERNEL_NODE = 0 };
+  const cu_handle *nodes = NULL;
+  const void *edges = NULL;
+  size_t count = 0;
+  int type = -1;
+  return early.last_nodes(context->capture, &(int){0}, NULL, NULL, &nodes, &edges, &count) == 0 &&
+         count == 1 && early.node_type(nodes[0], &type) == 0 && type == KERNEL_NODE;
+}
+
+bool wk_cuda_may_start_early(const wk_context *context, const wk_launch *launch) {
+  return launch->may_start_early && context->stream == context->capture && has_early_starts &&
+         context->architecture >= FIRST_PROGRAMMATIC_ARCHITECTURE && ends_in_kernel(context);
 }
 
 int wk_cuda_start_early(const wk_context *context, cu_handle function, const wk_launch *launch,
                         const void **parameters) {
-  wk_cuda_attribute early = {PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
+  wk_cuda_attribute attribute = {PROGRAMMATIC_STREAM_SERIALIZATION, {1}};
   wk_cuda_launch how = {{(unsigned)launch->groups, 1, 1},
                         {(unsigned)launch->threads, 1, 1},
                         (unsigned)launch->group_bytes,
                         context->stream,
-                        &early,
+                        &attribute,
                         1};
-  return cu.launch(&how, function, parameters, NULL);
+  return early.launch(&how, function, parameters, NULL);
 }
 
 static bool begin(wk_context *context) {
@@ -67,7 +82,6 @@ static wk_captured *end(wk_context *context, bool is_wanted) {
   wk_cuda_enter(context);
   bool is_whole = cu.end_capture(context->capture, &graph) == 0;
   context->stream = context->queue;
-  context->ends_in_own_kernel = false;
   wk_captured *work = is_wanted && is_whole ? calloc(1, sizeof *work) : NULL;
   if (work && cu.instantiate(&work->instance, graph, 0) != 0) {
     free(work);

@@ -64,7 +64,7 @@ INLINE key_shares share_keys(ARGUMENT const wk_attention_args *args, GLOBAL cons
 
 /* Blocks go section by section. In each, late rows go first: under a causal mask they take longest,
  * and the short ones then fill the gaps. */
-INLINE block find_block(ARGUMENT const wk_attention_args *args, key_shares shares, u32 item) {
+INLINE block find_block(ARGUMENT const wk_attention_args *args, u32 item) {
   block found;
   u32 rest = args->blocks - 1 - item;
   found.split = rest % args->splits;
@@ -77,9 +77,14 @@ INLINE block find_block(ARGUMENT const wk_attention_args *args, key_shares share
   found.pair = first_pair + rest % pairs;
   found.first_row = rest / pairs * ROWS;
   found.last_row = LESSER(found.first_row + ROWS, args->rows) - 1;
-  found.start = found.split * shares.chunk;
-  found.end = end_for(args, LESSER(found.start + shares.chunk, shares.keys), found.last_row);
   return found;
+}
+
+/* Completes a block. The rest of it can be found while earlier kernels still count the keys. */
+INLINE void find_keys(ARGUMENT const wk_attention_args *args, key_shares shares,
+                      PRIVATE block *mine) {
+  mine->start = mine->split * shares.chunk;
+  mine->end = end_for(args, LESSER(mine->start + shares.chunk, shares.keys), mine->last_row);
 }
 
 /* Leaves one result, or one split's share of it. */

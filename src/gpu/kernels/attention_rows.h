@@ -43,7 +43,8 @@ KERNEL void attention_rows_kernel(ATTENTION_PARAMETERS) {
   AWAIT_EARLIER();
 
   u32 me = THREAD_ID;
-  block mine = find_block(&args, share_keys(&args, used), GROUP_ID);
+  block mine = find_block(&args, GROUP_ID);
+  find_keys(&args, share_keys(&args, used), &mine);
   k += pair_place(&args, &args.k, mine.pair);
   v += pair_place(&args, &args.v, mine.pair) +
        LESSER(mine.first_column + me % COLUMNS * WIDTH, args.value_depth - WIDTH);

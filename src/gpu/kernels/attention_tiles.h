@@ -180,7 +180,8 @@ KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
   u32 me = THREAD_ID;
   u32 y = me / ACROSS;
   u32 x = me % ACROSS;
-  block mine = find_block(&args, share_keys(&args, used), GROUP_ID);
+  block mine = find_block(&args, GROUP_ID);
+  find_keys(&args, share_keys(&args, used), &mine);
   k += pair_place(&args, &args.k, mine.pair);
   v += pair_place(&args, &args.v, mine.pair);
   if (me < ROWS) {

@@ -1,52 +1,11 @@
-/* How a thread holds and multiplies its share of the weights, which have BITS each, or are of S if
- * that is 0. A share is PACKS packs from each of COLUMNS columns of each side of a pair. */
+/* How a thread holds and multiplies its share of the weights: PACKS packs from each of COLUMNS
+ * columns of each side of a pair. */
 
 #define RMS_NORM 1
 #define LAYER_NORM 2
 
 enum { SIDES = PAIRED + 1, LINES = 8 / PACKS, COLUMNS = LINES / SIDES };
-enum { SPAN = BITS == 4 ? 32 : BITS == 8 ? 16 : 16 / sizeof(S) }; /* the weights in a pack */
 enum { INPUT_PACKS = SPAN * sizeof(S) / 16, NORM_PACKS = SPAN * sizeof(P) / 16 };
-
-typedef struct ALIGNED(16) {
-  u32 at[4];
-} words;
-
-/* Element `i` of an array of packs. */
-#define ELEMENT(tag, packs, i) PASTE(element_of_, tag)((packs)[(i) * sizeof(tag) / 16], i)
-
-INLINE f32 element_of_f32(words pack, int i) {
-  return f32_of_bits(pack.at[i % 4]);
-}
-
-INLINE f32 element_of_bf16(words pack, int i) {
-  return f32_of_bits(i % 2 ? pack.at[i / 2 % 4] & 0xffff0000u : pack.at[i / 2 % 4] << 16);
-}
-
-INLINE f32 element_of_f16(words pack, int i) {
-  return f32_of_f16((u16)(pack.at[i / 2 % 4] >> i % 2 * 16));
-}
-
-/* Converting an integer is slow, so a code is instead put among the fraction bits of a power of
- * two. That gives the code plus this much, which is taken off the whole sum later. */
-INLINE f32 excess_of(int i) {
-  return BITS == 8 ? 384.0f : i % 2 ? 16.0f : 256.0f;
-}
-
-/* A byte moves to where its lowest bit stands for 1 beside 2^8, and its upper half does beside 2^4.
- * The exponent is no literal, since one instruction could not then both mask and set. */
-INLINE f32 weight_of(words pack, int i, u32 exponent) {
-#if BITS
-  const int byte = i * BITS / 8;
-  const u32 word = pack.at[byte / 4];
-  const u32 moved = byte % 4 < 2 ? word << (15 - byte % 2 * 8) : word >> (1 + byte % 2 * 8);
-  if (BITS == 8) return f32_of_bits((moved & 0x7f8000u) ^ (exponent + 0x2400000u));
-  return f32_of_bits(i % 2 ? (moved & 0x780000u) | exponent
-                           : (moved & 0x78000u) | (exponent + 0x2000000u));
-#else
-  return PASTE(element_of_, S)(pack, i);
-#endif
-}
 
 /* One side's weights. The columns past the last stand in as that, and the packs as the first. */
 typedef struct {
@@ -112,31 +71,23 @@ INLINE void multiply_pack(PRIVATE tally *row, PRIVATE const share *mine, int p, 
   for (int i = 0; i < INPUT_PACKS; i++)
     inputs[i] = row->inputs[(u64)pack * INPUT_PACKS + i];
 
-  f32 parts[LINES];
-  UNROLL
-  for (int c = 0; c < LINES; c++)
-    parts[c] = 0;
-  f32 totals[2] = {0, 0}; /* of the even inputs, and of the odd */
+  f32 x[SPAN];
   f32 squares = 0;
   UNROLL
   for (int i = 0; i < SPAN; i++) {
     const f32 raw = ELEMENT(S, inputs, i);
-    const f32 x = input_of(mine, p, i, raw, row);
+    x[i] = input_of(mine, p, i, raw, row);
     squares = fma(raw, raw, squares);
-    totals[i % 2] += x;
-    UNROLL
-    for (int c = 0; c < LINES; c++)
-      parts[c] = fma(x, weight_of(mine->values[p][c], i, exponent), parts[c]);
   }
-
-  const f32 excess = totals[0] * excess_of(0) + totals[1] * excess_of(1);
   row->squares += counts ? squares : 0;
+
+  const factor ready = factor_of(x);
   UNROLL
   for (int c = 0; c < LINES; c++) {
-    f32 part = BITS ? parts[c] - excess : parts[c];
+    f32 part = dot_of(&ready, mine->values[p][c], exponent);
     if (BITS == 4)
       part = part * f32_of_bits(mine->scales[p][c] << 16) +
-             (totals[0] + totals[1]) * f32_of_bits(mine->scales[p][c] & 0xffff0000u);
+             ready.total * f32_of_bits(mine->scales[p][c] & 0xffff0000u);
     row->sums[c] += counts ? part : 0;
   }
 }

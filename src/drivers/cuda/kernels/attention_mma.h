@@ -117,12 +117,13 @@ INLINE void join_slices(const wk_attention_args *args, softmax &state, f32 *sums
 
 KERNEL void attention_mma_kernel(ATTENTION_PARAMETERS) {
   extern GROUP_MEMORY uint4 memory[];
-  AWAIT_EARLIER();
   stage *ring = (stage *)memory;
-  block mine = find_block(&args, share_keys(&args, used), GROUP_ID);
-  i32 end = (i32)mine.end;
+  block mine = find_block(&args, GROUP_ID);
   k += pair_place(&args, &args.k, mine.pair);
   v += pair_place(&args, &args.v, mine.pair);
+  AWAIT_EARLIER();
+  find_keys(&args, share_keys(&args, used), &mine);
+  i32 end = (i32)mine.end;
   for (int i = 0; i < STAGES - 1; i++)
     fetch_stage(&args, ring + i, k, v, (i32)mine.start + i * KEYS, end);
 

@@ -82,7 +82,8 @@ INLINE void produce(const wk_attention_args *args, key_shares shares, const hopp
   u32 step = 0;
   u32 round = 0;
   for (u32 item = GROUP_ID; item < args->blocks; round++) {
-    block mine = find_block(args, shares, item);
+    block mine = find_block(args, item);
+    find_keys(args, shares, &mine);
     u32 batch = mine.pair / args->bundles;
     u32 bundle = mine.pair % args->bundles;
     u32 key_head = bundle / args->sharing;
@@ -251,6 +252,7 @@ KERNEL void attention_wgmma_kernel(ATTENTION_PARAMETERS, const __grid_constant__
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
   BARRIER();
+  AWAIT_EARLIER();
   if (warp_id() < 4) {
     asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 40 : 32));
     if (THREAD_ID == 0) produce(&args, share_keys(&args, used), &own);
