@@ -5,6 +5,7 @@ makes 200 tokens: after a prompt of 32 in a cache of 256, or at the end of a lon
 """
 
 import argparse
+import functools
 import re
 import statistics
 import subprocess
@@ -29,6 +30,7 @@ NEW_TOKENS, SHORT_PROMPT, SHORT_CACHE, ROUNDS = 200, 32, 256, 3
 UNITS = {"B": 1, "kB": 1e3, "MB": 1e6, "GB": 1e9}
 
 
+@functools.lru_cache(maxsize=1)
 def build(shape):
     """It has no end token, so that every run makes all its tokens."""
     hidden, intermediate, layers, heads, key_heads, vocabulary, tied = SHAPES[shape]
@@ -78,13 +80,15 @@ def run_once(command):
     return figures
 
 
-def measure(wick, model, quantize, cache):
+def measure(options, shape, name, cache):
     prompt = SHORT_PROMPT if cache <= SHORT_CACHE else cache - NEW_TOKENS
-    ids = torch.randint(model.config.vocab_size, (prompt,), generator=torch.manual_seed(0))
+    *_, vocabulary, _ = SHAPES[shape]
+    ids = torch.randint(vocabulary, (prompt,), generator=torch.manual_seed(0))
     with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.pt2")
-        torch_wick.export_llm(model, path, max_length=cache, quantize=quantize)
-        command = [wick, "generate", path, "--ids", ",".join(map(str, ids.tolist()))]
+        path = Path(options.keep or folder, f"{shape}-{name}-{cache}.pt2")
+        if not path.exists():
+            torch_wick.export_llm(build(shape), path, max_length=cache, quantize=FORMATS[name])
+        command = [options.wick, "generate", path, "--ids", ",".join(map(str, ids.tolist()))]
         _, *runs = (run_once([*command, "-n", str(NEW_TOKENS)]) for _ in range(1 + ROUNDS))
     return prompt, {name: statistics.median(run[name] for run in runs) for name in runs[0]}
 
@@ -97,6 +101,7 @@ def main():
     parser.add_argument(
         "--wick", default=Path(sys.executable).with_name("wick"), help="the command"
     )
+    parser.add_argument("--keep", help="a folder that keeps the exports for later runs")
     options = parser.parse_args()
     torch.set_grad_enabled(False)
     hf.logging.set_verbosity_error()
@@ -108,14 +113,12 @@ def main():
     print("\n| Shape | Weights | Prompt | Cache | Tokens/s | Read | First token | Peak memory |")
     print("|---|---|--:|--:|--:|--:|--:|--:|")
     for shape in options.shape:
-        model = build(shape)
+        hidden, *_, vocabulary, tied = SHAPES[shape]
         # A step reads only one row of an embedding that is not also the head.
-        unread = (
-            0 if model.config.tie_word_embeddings else model.get_input_embeddings().weight.nbytes
-        )
+        unread = 0 if tied else vocabulary * hidden * torch.bfloat16.itemsize
         for name in options.format:
             for cache in options.cache:
-                prompt, got = measure(options.wick, model, FORMATS[name], cache)
+                prompt, got = measure(options, shape, name, cache)
                 read = got["rate"] * (got["weights"] - unread)
                 share = f", {read / bandwidth:.0%}" if bandwidth else ""
                 excess = got["peak"] / (got["weights"] + got["state"])

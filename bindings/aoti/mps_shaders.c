@@ -28,7 +28,7 @@ typedef void (*aoti_torch_mps_command_block_callback_t)(AOTIMetalKernelFunctionH
 static char *copy_text(wk_scope *s, const char *text) {
   if (!text) wk_fail(s, WK_ERROR_VALUE, "expected a shader's source or name, got NULL");
   char *copy = text ? wk_host_alloc(s, strlen(text) + 1) : NULL;
-  return copy ? memcpy(copy, text, strlen(text)) : NULL;
+  return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
 }
 
 static void unbind(wk_shader_argument *argument) {

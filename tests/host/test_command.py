@@ -216,7 +216,9 @@ def test_bench_times_each_kernel_and_writes_a_trace(archive, inputs, tmp_path):
 
 @pytest.mark.skipif(IS_MACOS, reason="reads an ELF file")
 @pytest.mark.parametrize("name", ["wick", "libwick.so"])
-def test_only_the_c_library_is_linked(name):
+def test_only_the_languages_libraries_are_linked(name):
+    """The command has the shim, which must throw a C++ exception."""
     listing = run(["readelf", "--dynamic", PLAIN / name]).stdout
     needed = set(re.findall(r"NEEDED.*\[(?:lib)?([a-z]+)", listing))
+    needed -= {"stdc", "gcc"} if name == "wick" else set()
     assert "c" in needed and needed <= {"c", "m", "mvec", "dl", "pthread", "ld"}

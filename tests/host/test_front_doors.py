@@ -66,11 +66,19 @@ def test_wrong_usage_exits_with_2(arguments):
 
 
 @pytest.mark.skipif(IS_MACOS, reason="reads an ELF file")
-def test_the_library_exports_exactly_its_headers():
-    headers = "".join(path.read_text() for path in LIBRARY.parents[1].glob("include/wick/*.h"))
-    declared = set(re.findall(r"^WK_API .*?(\w+)\(", headers, re.MULTILINE))
-    listing = run(["nm", "--dynamic", "--defined-only", LIBRARY]).stdout
-    assert {line.split()[-1] for line in listing.splitlines()} == declared
+def test_the_libraries_export_exactly_their_headers():
+    def declared(mark, paths):
+        text = "".join(path.read_text() for path in paths)
+        return set(re.findall(rf"^{mark} .*?(\w+)\(", text, re.MULTILINE))
+
+    def exported(library):
+        listing = run(["nm", "--dynamic", "--defined-only", library]).stdout
+        return {line.split()[-1] for line in listing.splitlines()}
+
+    public = declared("WK_API", LIBRARY.parents[1].glob("include/wick/*.h"))
+    shims = {name for name in public if name.startswith("wk_aoti_")}
+    assert exported(LIBRARY) == public - shims | declared("WK_SHARED", ROOT.glob("src/**/*.h"))
+    assert shims <= exported(LIBRARY.with_stem("libwick_aoti"))
 
 
 @pytest.mark.skipif("HF_HUB_OFFLINE" in os.environ, reason="the model must be downloaded")

@@ -54,7 +54,7 @@ __asm__(".text; .hidden switch_to; .globl switch_to; switch_to:\n"
         "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbp; pop %rbx; ret\n");
 
 static position position_in(position sizes, uint64_t n) {
-  if (n < sizes[0]) return (position){(uint32_t)n};
+  if (n < sizes[0] || !sizes[0]) return (position){(uint32_t)n};
   uint64_t row = n / sizes[0];
   return (position){(uint32_t)(n % sizes[0]), (uint32_t)(row % sizes[1]),
                     (uint32_t)(row / sizes[1])};

@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from safetensors.torch import load_file, save_file
 
-from support import exports, models, name_of
+from support import exports, models, name_of, run_python
 from support.command import assert_succeeds, wick
 
 SETTINGS = {
@@ -15,10 +15,15 @@ SETTINGS = {
 
 
 def compiled(name, make_program, **settings):
+    """In a process without torch_wick, which would keep Inductor from compiling for cuda."""
+
     def write(path):
-        torch._inductor.aoti_compile_and_package(
-            make_program(), package_path=str(path), inductor_configs=SETTINGS | settings
-        )
+        source = path.with_name(f"source-{path.name}")
+        torch.export.save(make_program(), source)
+        program = f"torch.export.load({str(source)!r})"
+        options = f"package_path={str(path)!r}, inductor_configs={SETTINGS | settings!r}"
+        call = f"torch._inductor.aoti_compile_and_package({program}, {options})"
+        assert_succeeds(run_python(f"import torch._inductor; {call}"))
 
     machine = torch.backends.cpu.get_cpu_capability()
     return exports.cached(f"package-{name}-{machine}.pt2", write)
