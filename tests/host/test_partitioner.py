@@ -4,6 +4,7 @@ import gzip
 import struct
 import zipfile
 from functools import partial
+from importlib.metadata import version
 from io import BytesIO
 
 import pytest
@@ -288,6 +289,7 @@ def test_a_payload_that_does_not_fit_is_refused(reason, capfd):
     assert reason in capfd.readouterr().err
 
 
+@pytest.mark.skipif(version("executorch") == "1.5.1", reason="its Python runtime passes no options")
 def test_an_option_chooses_the_driver(capfd):
     with pytest.raises(RuntimeError):
         pte.load(stored(), backend_options={"WickBackend": {"driver": "cpu", "device_index": 7}})

@@ -42,8 +42,9 @@ def lowered_whole(name, make_program):
 def load(source, method="forward", **options):
     """A function from inputs to a list of outputs. `source` is a path, bytes or a lowered model."""
     data = source.to_executorch().buffer if hasattr(source, "to_executorch") else source
-    loaded = Runtime.get().load_program(data, **options).load_method(method)
-    return lambda *inputs: loaded.execute(inputs)
+    program = Runtime.get().load_program(data, **options)
+    program.load_method(method)  # the program keeps it, and the bytes that it needs
+    return lambda *inputs: program.load_method(method).execute(inputs)
 
 
 def export(function, *inputs, shapes=None):

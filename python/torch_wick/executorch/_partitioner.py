@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from executorch.exir.backend.partitioner import DelegationSpec, Partitioner, PartitionResult
-from executorch.exir.backend.utils import tag_constant_data, tag_mutated_buffer
+from executorch.exir.backend.utils import tag_constant_data
 from executorch.exir.dialects.edge._ops import _edge_dialect_info
 from executorch.exir.graph_module import get_control_flow_submodules
 from torch import fx
@@ -85,6 +85,15 @@ def _check_updates(program: ExportedProgram) -> None:
             )
 
 
+def _sole_partition(buffer: fx.Node, update: fx.Node) -> str | None:
+    """The tag of the partition that reads a buffer and makes its new value, if nothing else
+    needs either."""
+    outputs: Any = buffer.graph.output_node().args[0]
+    readers = [node for node in update.users if node.op != "output"]
+    tags = {node.meta.get(_TAG) for node in (*buffer.users, update, *readers)}
+    return tags.pop() if len(tags) == 1 and buffer.users and outputs.count(update) == 1 else None
+
+
 class WickPartitioner(Partitioner):  # type: ignore[misc]
     """Gives wick every op that it has, with the weights that those use.
 
@@ -141,12 +150,17 @@ class WickPartitioner(Partitioner):  # type: ignore[misc]
 
     def _take_stored(self, program: ExportedProgram) -> None:
         tag_constant_data(program)
-        if self._takes_mutable_buffers:
-            tag_mutated_buffer(program)
         signature = program.graph_signature
-        for node in program.graph.find_nodes(op="placeholder"):
-            name = signature.inputs_to_buffers.get(node.name)
-            if name and not self._takes_mutable_buffers:
+        nodes = {node.name: node for node in program.graph.nodes}
+        updates = {name: nodes[value] for value, name in signature.buffers_to_mutate.items()}
+        for placeholder, name in signature.inputs_to_buffers.items():
+            node = nodes[placeholder]
+            if not self._takes_mutable_buffers:
                 node.meta.pop(_TAG, None)  # another method may write what this one only reads
-            if name in signature.buffers_to_mutate.values() and _TAG not in node.meta:
+            if name not in updates:
+                continue
+            tag = _sole_partition(node, updates[name])
+            if tag and self._takes_mutable_buffers:
+                node.meta[_TAG] = tag
+            else:
                 self._left_buffers.add(name)
