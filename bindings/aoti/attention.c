@@ -46,14 +46,16 @@ static int64_t length_of(AtenTensorHandle x) {
   return sizes.count == RANK ? sizes.values[2] : 0;
 }
 
-/* `results` ends in NULL. */
+/* A model passes NULL for a result that is None. */
+enum { MOST_RESULTS = 7 };
+#define RESULTS(...) ((AtenTensorHandle *[MOST_RESULTS]){__VA_ARGS__})
+
 static AOTITorchError end_with_first(wk_shim_call call, wk_tensor *x,
                                      AtenTensorHandle *const *results) {
-  for (int i = 0; results[i]; i++)
+  for (int i = 0; i < MOST_RESULTS; i++)
     wk_shim_give(call.s, i ? NULL : x, results[i]);
   return wk_shim_end(call);
 }
-#define RESULTS(...) ((AtenTensorHandle *[]){__VA_ARGS__, NULL})
 
 SHIM(AOTITorchError, cpu__scaled_dot_product_flash_attention_for_cpu)
 (AtenTensorHandle query, AtenTensorHandle key, AtenTensorHandle value, double dropout_p,

@@ -133,15 +133,25 @@ wk_aoti_model *wk_aoti_load(wk_scope *s, wk_device *device, const char *path, co
 }
 
 /* An event waits without taking a fault that the caller has yet to hear of. */
+static bool finish_work(wk_device *device) {
+  wk_scope *s = wk_scope_open();
+  wk_event *end = wk_event_record(s, device);
+  wk_event_wait(s, end);
+  wk_event_destroy(end);
+  bool has_finished = wk_ok(s);
+  wk_scope_close(s);
+  return has_finished;
+}
+
+/* After a kernel's assertion every call of CUDA's fails. The model's destructors would then end the
+ * process, so it is abandoned. */
 void wk_aoti_destroy(wk_aoti_model *model) {
   if (!model) return;
   if (model->container) {
-    wk_scope *s = wk_scope_open();
-    wk_event *end = wk_event_record(s, model->device);
-    wk_event_wait(s, end);
-    wk_event_destroy(end);
-    wk_scope_close(s);
-    model->call.destroy(model->container);
+    if (finish_work(model->device) || wk_shim_device_type(model->device) != AOTI_CUDA)
+      model->call.destroy(model->container);
+    else
+      model->code.library = NULL;
   }
   wk_package_unlink(&model->code);
   free((void *)model->handles);

@@ -135,7 +135,7 @@ static wk_bits fold_chunk(source *in, int64_t start) {
 static void run_chunks(const void *context, int64_t begin, int64_t end, char *scratch) {
   const chunked *job = context;
   const wk_reduce_command *reduce = job->reduce;
-  wk_cursor cursor;
+  wk_cursor cursor = {0};
   source in;
   open_source(&in, reduce, &cursor, false, scratch);
   for (int64_t item = begin; item < end; item++) {
@@ -182,7 +182,7 @@ static void fold_across(const source *in, int64_t count, int64_t first, int64_t 
 
 static void run_across(const void *context, int64_t begin, int64_t end, char *scratch) {
   const wk_reduce_command *reduce = context;
-  wk_cursor cursor;
+  wk_cursor cursor = {0};
   source in;
   open_source(&in, reduce, &cursor, true, scratch);
   wk_cursor_seek(&cursor, &reduce->loop, begin);
@@ -212,7 +212,7 @@ static void run_select(const void *context, int64_t begin, int64_t end, char *sc
   const wk_reduce_command *select = context;
   wk_dtype dtype = select->loop.operands[WK_REDUCE_IN].dtype;
   const wk_stored_loops *stored = wk_cpu_simd->stored[dtype];
-  wk_cursor cursor;
+  wk_cursor cursor = {0};
   wk_cursor_seek(&cursor, &select->loop, begin);
   for (int64_t row = begin; row < end; row++, wk_cursor_advance(&cursor, 1)) {
     const char *from = wk_cursor_address(&cursor, WK_REDUCE_IN);

@@ -180,9 +180,9 @@ def attend(name, operands, **given):
     words = dict(no=0, none=None, dropout=c.c_double(0), causal=int(given["causal"]), scale=scale)
     words["mask"] = maybe(None if mask is None else put(mask), Handle)
     results = [c.c_int64() if i in (4, 5) else Handle() for i in range(count)]
-    shim.call(
-        name, *map(put, operands), *map(words.get, parameters.split()), *map(c.byref, results)
-    )
+    places = [None if count == 9 and i in (2, 3) else c.byref(x) for i, x in enumerate(results)]
+    shim.call(name, *map(put, operands), *map(words.get, parameters.split()), *places)
+    assert results[-1].value, "a result after one that is None was left unset"
     return results
 
 

@@ -20,11 +20,11 @@
 #define assert_memory_equal(a, b, size) assert_true(memcmp(a, b, size) == 0)
 #define assert_string_equal(a, b) assert_true(strcmp(a, b) == 0)
 
-typedef int fixture(void **state);
+typedef int cmocka_fixture(void **state);
 struct CMUnitTest {
   const char *name;
   void (*run)(void **state);
-  fixture *set_up, *tear_down;
+  cmocka_fixture *set_up, *tear_down;
 };
 
 #define cmocka_unit_test_setup_teardown(test, set_up, tear_down)                                   \
@@ -33,8 +33,8 @@ struct CMUnitTest {
 #define cmocka_run_group_tests(tests, set_up, tear_down)                                           \
   run_group(tests, sizeof(tests) / sizeof *(tests), set_up, tear_down)
 
-static inline int run_group(const struct CMUnitTest *tests, size_t count, fixture *set_up,
-                            fixture *tear_down) {
+static inline int run_group(const struct CMUnitTest *tests, size_t count, cmocka_fixture *set_up,
+                            cmocka_fixture *tear_down) {
   void *shared = NULL;
   assert_false(set_up && set_up(&shared));
   for (const struct CMUnitTest *test = tests; test < tests + count; test++) {
