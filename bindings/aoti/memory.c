@@ -34,9 +34,7 @@ static wk_buffer *buffer_at(wk_scope *s, wk_device *device, void *data, size_t s
   if (!data) return wk_buffer_create(s, device, size_bytes);
   if (wk_shim_device_type(device) != AOTI_MPS)
     return wk_buffer_adopt(s, device, (uintptr_t)data, size_bytes);
-  wk_buffer *found = wk_buffer_find(device, (uintptr_t)data);
-  if (!found) wk_fail(s, WK_ERROR_VALUE, "expected a buffer from aoti_torch_mps_malloc");
-  return wk_buffer_retain(found);
+  return wk_buffer_retain(wk_shim_mps_buffer(s, data));
 }
 
 SHIM(AOTITorchError, create_tensor_from_blob_v2)

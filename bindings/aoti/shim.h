@@ -58,5 +58,8 @@ wk_format wk_shim_format(wk_scope *s, int32_t number);
 wk_device *wk_shim_device(wk_scope *s, int32_t type, int32_t index);
 int32_t wk_shim_device_type(const wk_device *device); /* -1 if PyTorch has no such device */
 
+/* mps_memory.c: the buffer that a model knows by this address, or NULL after a failure. */
+wk_buffer *wk_shim_mps_buffer(wk_scope *s, void *address);
+
 /* language.cpp */
 _Noreturn void wk_shim_throw(const char *message);
