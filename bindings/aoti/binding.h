@@ -10,7 +10,7 @@ typedef struct wk_binding {
   const wk_op *op;
   wk_value values[WK_MAX_ARGUMENTS];
   wk_tensor *out;
-  AtenTensorHandle *results[WK_MAX_RESULTS + 1];
+  AtenTensorHandle *results[WK_MAX_RESULTS];
   int result_count;
 
   /* What the values point to. */

@@ -7,7 +7,7 @@
 
 #include <wick/types.h>
 
-enum { WK_MAX_ARGUMENTS = 20, WK_MAX_RESULTS = 3 };
+enum { WK_MAX_ARGUMENTS = 20, WK_MAX_RESULTS = 5 };
 
 typedef enum wk_kind {
   WK_KIND_TENSOR,  /* where an overload has a Scalar instead, pass wk_tensor_number() */

@@ -78,6 +78,11 @@ typedef struct wk_triple {
   wk_tensor *first, *second, *third;
 } wk_triple;
 
+/* Four or five. */
+typedef struct wk_tuple {
+  wk_tensor *first, *second, *third, *fourth, *fifth;
+} wk_tuple;
+
 #ifndef __cplusplus
 /* List literals: WK_DIMS(2, 3), WK_TENSORS(a, b). */
 #define WK_DIMS(...) ((wk_dims){WK_LIST_(int64_t, __VA_ARGS__)})

@@ -20,6 +20,7 @@ struct wk_tensor {
   wk_source source;
   wk_dtype dtype;
   bool is_number;    /* a constant that promotes like a Python number */
+  bool is_literal;   /* a number that is the same in every call of the op that made it */
   wk_scalar value;   /* of a constant */
   wk_device *device; /* NULL for constants and positions */
   wk_buffer *buffer; /* NULL unless the source is memory */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert(sizeof(wk_variant) ==
                    offsetof(wk_variant, unused) + sizeof(((wk_variant *)0)->unused),
@@ -21,12 +22,18 @@ static void write_helpers(FILE *out, const wk_variant *variant) {
   bool is_map = variant->kernel == &wk_text_map;
   bool used[WK_DTYPE_COUNT] = {false};
   used[WK_INT64] = used[wk_compute_dtype(variant->dtype)] = !is_map;
-  for (int j = 0; j < expression->node_count; j++)
-    used[wk_compute_dtype(expression->nodes[j].dtype)] = true;
+  bool is_special[WK_DTYPE_COUNT] = {false};
+  for (int j = 0; j < expression->node_count; j++) {
+    wk_dtype dtype = wk_compute_dtype(expression->nodes[j].dtype);
+    const char *text = wk_formulas[expression->nodes[j].formula].text[wk_class_of(dtype)];
+    used[dtype] = true;
+    is_special[dtype] |= strstr(text, "SPECIAL(") != NULL;
+  }
   for (wk_dtype dtype = WK_BOOL; dtype <= WK_COMPLEX128; dtype++)
     if (used[dtype])
-      fprintf(out, "#define T %s\n%s%s#undef T\n", wk_dtypes[dtype].tag,
-              by_class[wk_class_of(dtype)]->text, is_map ? "" : wk_text_team.text);
+      fprintf(out, "#define T %s\n%s%s%s#undef T\n", wk_dtypes[dtype].tag,
+              by_class[wk_class_of(dtype)]->text, is_special[dtype] ? wk_text_special.text : "",
+              is_map ? "" : wk_text_team.text);
 }
 
 static void write_nodes(FILE *out, const wk_expression *expression) {

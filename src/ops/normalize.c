@@ -20,12 +20,6 @@ wk_dtype wk_parameter_dtype(wk_scope *s, const wk_tensor *input, wk_tensors para
   return dtype ? dtype : input->dtype;
 }
 
-static void check_parameter(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes) {
-  if (x && !wk_same_dims(wk_sizes(x), sizes))
-    wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have sizes %s, got %s", name, wk_show(sizes).text,
-            wk_show(wk_sizes(x)).text);
-}
-
 /* A bit for each of the last dimensions, which must have the given sizes. */
 static unsigned last_dims(wk_scope *s, const wk_tensor *input, wk_dims sizes) {
   int outer = input->rank - sizes.count;
@@ -38,8 +32,8 @@ static unsigned last_dims(wk_scope *s, const wk_tensor *input, wk_dims sizes) {
 
 static wk_tensor *normalize_rows(wk_scope *s, wk_tensor *input, wk_dims sizes,
                                  wk_normalization how) {
-  check_parameter(s, how.weight, "weight", sizes);
-  check_parameter(s, how.bias, "bias", sizes);
+  wk_check_has_sizes(s, how.weight, "weight", sizes);
+  wk_check_has_sizes(s, how.bias, "bias", sizes);
   if (!wk_ok(s)) return wk_poison;
   how.length = wk_product(sizes);
   how.run = 1;
@@ -91,7 +85,7 @@ WK_OP(rms_norm, "rms_norm", "", (TENSOR, input), (DIMS, normalized_shape), (TENS
   double epsilon = wk_real_dtype(compute) == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
   if (eps.dtype) epsilon = wk_scalar_to_double(eps);
   if (wk_is_complex(compute)) {
-    check_parameter(s, weight, "weight", normalized_shape);
+    wk_check_has_sizes(s, weight, "weight", normalized_shape);
     return plain_rms_norm(s, input, dims, weight, epsilon);
   }
   wk_check_float(s, input);

@@ -13,6 +13,9 @@ wk_dtype wk_result_type(wk_scope *s, wk_tensors inputs);
 /* `dtype`, or the default float for an integral one. */
 wk_dtype wk_float_dtype(const wk_scope *s, wk_dtype dtype);
 
+/* The result type of one or two inputs, which must be a float. `b` may be NULL. */
+wk_dtype wk_real_type(wk_scope *s, wk_tensor *a, wk_tensor *b);
+
 /* The sizes that all the inputs broadcast to. NULL entries are skipped. */
 wk_shape wk_broadcast(wk_scope *s, wk_tensors inputs);
 
@@ -32,6 +35,9 @@ int64_t wk_entry(wk_scope *s, wk_dims list, const char *name, int i, int count, 
 bool wk_check_rank(wk_scope *s, const wk_tensor *x, const char *name, int rank);
 bool wk_check_dtype(wk_scope *s, const wk_tensor *x, const char *name, wk_dtype dtype);
 bool wk_check_float(wk_scope *s, const wk_tensor *x);
+bool wk_check_inexact(wk_scope *s, const wk_tensor *x); /* a float or a complex number */
+bool wk_check_has_sizes(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes);
+bool wk_check_flags(wk_scope *s, wk_dims output_mask, int count);
 bool wk_check_expands(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes);
 bool wk_check_fits(wk_scope *s, wk_scalar value, wk_dtype dtype);
 bool wk_check_distinct(wk_scope *s, const wk_tensor *written); /* no element stands twice */
@@ -63,6 +69,10 @@ wk_tensor *wk_narrowed(wk_scope *s, wk_tensor *x, int dim, int64_t start, int64_
  * fits, else in a new one with ATen's strides. */
 wk_tensor *wk_map_result(wk_scope *s, wk_terms *terms, int result);
 
+/* The same in `dtype`, and in `target` if that is not NULL and fits. */
+wk_tensor *wk_map_toward(wk_scope *s, wk_tensor *target, wk_dtype dtype, wk_terms *terms,
+                         int result);
+
 /* One formula of its inputs, promoted by its rule, as the running op's result. */
 wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs);
 
@@ -80,6 +90,14 @@ wk_tensor *wk_apart_from(wk_scope *s, wk_tensor *x, const wk_tensor *written);
  * last. The values are shared evenly among the rows, which are not empty. */
 wk_tensor *wk_search_rows(wk_scope *s, wk_tensor *sorted, wk_tensor *values);
 
+/* 0 to `count` less 1 along the first of `rank` dimensions, for a map to read. */
+wk_tensor *wk_counting_along(wk_scope *s, int64_t count, int rank);
+
+/* `x`, or the number `absent` if that is NULL. */
+static inline wk_tensor *wk_given_or(wk_scope *s, wk_tensor *x, int64_t absent) {
+  return x ? x : wk_tensor_number(s, wk_scalar_int(absent));
+}
+
 /* The sizes of one element in `rank` dimensions. */
 static inline wk_dims wk_unit_sizes(int rank) {
   return (wk_dims){wk_poison->sizes, rank};
@@ -95,4 +113,5 @@ static inline wk_tensor *wk_float(wk_scope *s, double value) {
 
 #define WK_ONE wk_scalar_int(1)
 #define WK_FAILED2 ((wk_pair){wk_poison, wk_poison})
+#define WK_FAILED_TUPLE ((wk_tuple){wk_poison, wk_poison, wk_poison, wk_poison, wk_poison})
 #define WK_FAILED3 ((wk_triple){wk_poison, wk_poison, wk_poison})

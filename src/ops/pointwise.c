@@ -11,6 +11,8 @@
 #define WITH_SCALARS(n) n ".Tensor " n ".Scalar " n "_.Tensor " n "_.Scalar"
 #define ARITHMETIC(n) WITH_SCALARS(n), n ".out"
 #define OVERLOADED(n) WITH_SCALARS(n), n ".Tensor_out " n ".Scalar_out"
+#define SHIFTING(n) n ".Tensor " n "_.Tensor", n ".Tensor_out"
+#define SPECIAL_NAME(n) NOT_IN_PLACE("special_" n)
 #define NAMED_OP(...) WK_OP(__VA_ARGS__)
 
 #define WK_FORMULA(...)
@@ -205,14 +207,6 @@ WK_OP(masked_fill, "masked_fill.Scalar masked_fill.Tensor masked_fill_.Scalar ma
   wk_tensor *out = wk_new(s, self->device, self->dtype, wk_shape_dims(&shape));
   wk_prim_map(s, out, &terms, filled);
   return out;
-}
-
-/* `approximate` is "none" or "tanh". */
-WK_OP(gelu, "gelu gelu_", "gelu.out", (OPERAND, self), (STRING, approximate, none)) {
-  if (strcmp(approximate, "none") == 0) return wk_pointwise(s, WK_F_gelu, WK_TENSORS(self));
-  if (strcmp(approximate, "tanh") == 0) return wk_pointwise(s, WK_F_gelu_tanh, WK_TENSORS(self));
-  return wk_fail(s, WK_ERROR_VALUE, "`approximate` must be \"none\" or \"tanh\", got \"%s\"",
-                 approximate);
 }
 
 /* The argument of a complex number, in radians. Of a real number it is 0 or pi. */

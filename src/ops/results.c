@@ -54,6 +54,14 @@ wk_tensor *wk_narrowed(wk_scope *s, wk_tensor *x, int dim, int64_t start, int64_
                      x->strides);
 }
 
+wk_tensor *wk_counting_along(wk_scope *s, int64_t count, int rank) {
+  wk_shape shape = {0};
+  for (int d = 0; d < rank; d++)
+    wk_shape_push(s, &shape, d ? 1 : count);
+  if (!wk_check_sizes(s, wk_shape_dims(&shape))) return wk_poison;
+  return wk_positions(s, 0, wk_shape_dims(&shape), (int64_t[WK_MAX_RANK]){1});
+}
+
 static wk_tensor *new_elementwise(wk_scope *s, wk_tensors inputs, wk_dtype dtype, wk_dims sizes) {
   wk_tensor *shaped[WK_MAX_INPUTS];
   int count = 0;
@@ -66,15 +74,22 @@ static wk_tensor *new_elementwise(wk_scope *s, wk_tensors inputs, wk_dtype dtype
     shaped[count++] = x;
     plain = plain && wk_is_contiguous(x) && wk_same_dims(wk_sizes(x), sizes);
   }
+  if (!device)
+    return wk_fail(s, WK_ERROR_VALUE, "expected a tensor on a device, got only constants");
   if (plain) return wk_new(s, device, dtype, sizes);
   return wk_new_ordered_by(s, (wk_tensors){shaped, count}, device, dtype, sizes);
 }
 
 wk_tensor *wk_map_result(wk_scope *s, wk_terms *terms, int result) {
+  return wk_map_toward(s, s->target, wk_expression_dtype(&terms->expression, result), terms,
+                       result);
+}
+
+wk_tensor *wk_map_toward(wk_scope *s, wk_tensor *target, wk_dtype dtype, wk_terms *terms,
+                         int result) {
   wk_tensors inputs = {terms->inputs, terms->expression.input_count};
   wk_shape shape = wk_broadcast(s, inputs);
-  wk_dtype dtype = wk_expression_dtype(&terms->expression, result);
-  wk_tensor *out = s->target;
+  wk_tensor *out = target;
   if (out && wk_can_cast(dtype, out->dtype) && wk_same_dims(wk_sizes(out), wk_shape_dims(&shape))) {
     wk_check_distinct(s, out);
     for (int i = 0; i < inputs.count; i++)

@@ -15,8 +15,8 @@
  * synonyms.def has more of those.
  *
  *   WK_OP       one result; defines wk_<name> and wk_<name>_out
- *   WK_OP2      a wk_pair of results, and WK_OP3 a wk_triple; without out= forms, any but the
- *               first may be NULL
+ *   WK_OP2      a wk_pair of results, WK_OP3 a wk_triple, and WK_OP4 and WK_OP5 a wk_tuple; without
+ *               out= forms, any may be NULL
  *   WK_VIEW     may give its first argument or a view of it, as no other row does unasked. It has
  *               no out= forms. An overload that ends in _copy gives a contiguous copy of the view,
  *               and one that ends in an underscore gives the view, since handles never change
@@ -144,11 +144,11 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
   { #name, WK_AS_##kind(WK_PICK_TRAITS), #fallback }
 #define WK_BOXED(...) ((const wk_value[]){WK_EACH(WK_BOX, __VA_ARGS__)})
 
-/* A result of any of the three types, as an array of tensors. */
+/* A result of any of the four types, as an array of tensors. */
 #define WK_RESULTS(type)                                                                           \
   union {                                                                                          \
     type typed;                                                                                    \
-    wk_tensor *each[sizeof(wk_triple) / sizeof(wk_tensor *)];                                      \
+    wk_tensor *each[WK_MAX_RESULTS];                                                               \
   }
 
 #define WK_BODY(type, name, ...)                                                                   \
@@ -191,6 +191,14 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
 #define WK_OP3(name, overloads, outs, ...)                                                         \
   WK_ROW(wk_triple, 3, WK_READS, name, overloads, outs, __VA_ARGS__)                               \
   WK_BODY(wk_triple, name, __VA_ARGS__)
+
+#define WK_OP4(name, overloads, outs, ...)                                                         \
+  WK_ROW(wk_tuple, 4, WK_READS, name, overloads, outs, __VA_ARGS__)                                \
+  WK_BODY(wk_tuple, name, __VA_ARGS__)
+
+#define WK_OP5(name, overloads, outs, ...)                                                         \
+  WK_ROW(wk_tuple, 5, WK_READS, name, overloads, outs, __VA_ARGS__)                                \
+  WK_BODY(wk_tuple, name, __VA_ARGS__)
 
 #define WK_VIEW(name, overloads, ...)                                                              \
   WK_ROW(wk_tensor *, 1, WK_ALIASES, name, overloads, "", __VA_ARGS__)                             \

@@ -31,6 +31,12 @@ wk_dtype wk_result_type(wk_scope *s, wk_tensors inputs) {
   return overrule(shaped, overrule(single, number));
 }
 
+wk_dtype wk_real_type(wk_scope *s, wk_tensor *a, wk_tensor *b) {
+  wk_dtype dtype = wk_result_type(s, WK_TENSORS(a, b));
+  if (!wk_is_float(dtype)) wk_fail_dtype(s, dtype);
+  return dtype;
+}
+
 wk_shape wk_broadcast(wk_scope *s, wk_tensors inputs) {
   wk_shape shape = {0};
   for (int i = 0; i < inputs.count; i++)
@@ -100,6 +106,25 @@ bool wk_check_dtype(wk_scope *s, const wk_tensor *x, const char *name, wk_dtype 
 
 bool wk_check_float(wk_scope *s, const wk_tensor *x) {
   if (!wk_is_float(x->dtype)) wk_fail_dtype(s, x->dtype);
+  return wk_ok(s);
+}
+
+bool wk_check_inexact(wk_scope *s, const wk_tensor *x) {
+  if (wk_is_integral(x->dtype)) wk_fail_dtype(s, x->dtype);
+  return wk_ok(s);
+}
+
+bool wk_check_has_sizes(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes) {
+  if (x && !wk_same_dims(wk_sizes(x), sizes))
+    wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have sizes %s, got %s", name, wk_show(sizes).text,
+            wk_show(wk_sizes(x)).text);
+  return wk_ok(s);
+}
+
+bool wk_check_flags(wk_scope *s, wk_dims output_mask, int count) {
+  if (output_mask.count != count)
+    wk_fail(s, WK_ERROR_VALUE, "`output_mask` must have %d flags, got %d", count,
+            output_mask.count);
   return wk_ok(s);
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 wk_scalar wk_fold_identity(wk_formula formula, wk_dtype dtype) {
+  if (formula == WK_F_logaddexp) return wk_scalar_float(-INFINITY);
   if (formula != WK_F_maximum && formula != WK_F_minimum)
     return wk_scalar_int(formula == WK_F_mul || formula == WK_F_logical_and);
   bool lowest = formula == WK_F_maximum;

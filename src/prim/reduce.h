@@ -65,7 +65,7 @@ typedef struct wk_reduction {
   bool takes_mean, takes_root;
 } wk_reduction;
 
-/* The fold by add, mul, maximum, minimum, logical_and or logical_or of values of `dtype`. */
+/* The fold by add, mul, maximum, minimum, logaddexp, logical_and or logical_or, in `dtype`. */
 wk_fold wk_fold_of(wk_formula formula, wk_dtype dtype);
 wk_scalar wk_fold_identity(wk_formula formula, wk_dtype dtype);
 

@@ -17,6 +17,10 @@ static double exact_hypot(double x, double y) {
   return hypot(x, y);
 }
 
+static double exact_erfc(double x) {
+  return erfc(x);
+}
+
 static double exact_erf(double x) {
   return erf(x);
 }
@@ -42,6 +46,7 @@ static void check_at(float x) {
   assert_near(log1p(x), exact_log1p(x), x);
   assert_near(expm1(x), exact_expm1(x), x);
   assert_near(erf(x), exact_erf(x), x);
+  if (x < 9) assert_near(erfc(x), exact_erfc(x), x);
   assert_near(hypot(x, 3), exact_hypot(x, 3), x);
   assert_near(hypot(-x / 3, x), exact_hypot(x / 3, x), x);
 }

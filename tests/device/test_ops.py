@@ -19,6 +19,7 @@ IGNORE_STRIDES = {"isin", "embedding_bag", "pdist"}  # in PyTorch, or raise for 
 # Rows and overloads of which a graph takes more than PyTorch does. An export has no such calls.
 LENIENT = {"view", "view_as", "detach_", "_conj", "_unsafe_index.Tensor"}
 LENIENT |= {"upsample_nearest", "upsample_nearest_exact", "upsample_linear"}
+INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift")
 
 
 class Attempt:
@@ -159,5 +160,5 @@ def test_matches_pytorch(row, dtype):
             for layout in LAYOUTS if out_like or not is_out else ():
                 if compare(overload, sample, dtype, layout, out_like):
                     compared.add(overload.name)
-    if dtype == (torch.int64 if row.startswith("bitwise") else torch.float32):
+    if dtype == (torch.int64 if row.startswith(INTEGER_ROWS) else torch.float32):
         assert compared == {overload.name for overload in ROWS[row]}, "some overload has no sample"

@@ -6,6 +6,7 @@
 #include "prim/kernels/integer.h"
 #elif T_CLASS == FLOAT_CLASS
 #include "prim/kernels/float.h"
+#include "prim/kernels/special.h"
 #else
 #include "prim/kernels/complex.h"
 #endif

@@ -13,6 +13,7 @@
   VECTOR_MATH float(name##f)(float);                                                               \
   VECTOR_MATH double(name)(double);
 VECTORIZED(exp)
+VECTORIZED(exp2)
 VECTORIZED(expm1)
 VECTORIZED(log)
 VECTORIZED(log1p)

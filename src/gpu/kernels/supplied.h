@@ -37,7 +37,7 @@ INLINE f32 hypot(f32 x, f32 y) {
 }
 
 /* For x >= 1: a fit of erfc(x) exp(x^2) / t that keeps its relative error however small that is. */
-INLINE f32 erfc(f32 x) {
+INLINE f32 erfc_tail(f32 x) {
   const f32 terms[] = {0.0906547588f, 0.0966646191f, -0.106926684f, -0.172239256f,
                        0.145858813f,  0.558948417f,  0.687159966f,  0.510791342f};
   f32 t = 2 / (2 + x);
@@ -45,16 +45,20 @@ INLINE f32 erfc(f32 x) {
   UNROLL
   for (int n = 0; n < 8; n++)
     sum = sum * (t - 0.5f) + terms[n];
-  return t * sum * exp(-x * x);
+  return x > 11 ? 0 : t * sum * exp(-x * x) * (1 - fma(x, x, -x * x));
 }
 
 /* Near 0, the Maclaurin series. */
 INLINE f32 erf(f32 x) {
-  if (fabs(x) >= 1) return copysign(1 - erfc(fabs(x)), x);
+  if (fabs(x) >= 1) return copysign(1 - erfc_tail(fabs(x)), x);
   f32 sum = 0;
   UNROLL
   for (int n = 10; n > 0; n--)
     sum = (1 / (f32)(2 * n + 1) + sum) * (x * x) * (-1 / (f32)n);
   return 1.1283791671f * (x + x * sum);
+}
+
+INLINE f32 erfc(f32 x) {
+  return x >= 1 ? erfc_tail(x) : 1 - erf(x);
 }
 #endif

@@ -123,3 +123,15 @@ INLINE T F(pow)(T a, T b) {
   if (b.re == 0 && b.im == 0) return F(make)(1, 0);
   return F(exp)(F(mul)(b, F(log)(a)));
 }
+
+INLINE T F(logaddexp)(T a, T b) {
+  T larger = a.re > b.re ? a : b;
+  T smaller = a.re > b.re ? b : a;
+  if (smaller.re == -INFINITY) return larger;
+  return F(add)(larger, F(log1p)(F(exp)(F(make)(smaller.re - larger.re, smaller.im - larger.im))));
+}
+
+INLINE T F(sinc)(T a) {
+  T angle = F(times)(a, K(3.141592653589793));
+  return a.re == 0 && a.im == 0 ? F(make)(1, 0) : F(div)(F(sin)(angle), angle);
+}

@@ -32,6 +32,21 @@ INLINE T F(gelu_tanh)(T a) {
   return a / (1 + exp(-2 * inner));
 }
 
+INLINE T F(gelu_slope)(T a) {
+  return K(0.5) * (1 + erf(a * K(0.7071067811865476))) +
+         K(0.3989422804014327) * a * exp(-a * a / 2);
+}
+
+INLINE T F(gelu_tanh_slope)(T a) {
+  T share = 1 / (1 + exp(K(-1.5957691216057308) * (a + K(0.044715) * a * a * a)));
+  return share + share * (1 - share) * K(1.5957691216057308) * a * (1 + K(0.134145) * a * a);
+}
+
+/* Equal infinities have no difference. */
+INLINE T F(logaddexp)(T a, T b) {
+  return a == b ? a + K(0.6931471805599453) : fmax(a, b) + log1p(exp(-fabs(a - b)));
+}
+
 /* Winitzki's estimate has three digits, and each of Halley's steps trebles them. */
 INLINE T F(erfinv)(T a) {
   T size = fabs(a);

@@ -13,6 +13,10 @@ INLINE T F(mul)(T a, T b) {
   return (T)((u64)a * (u64)b);
 }
 
+INLINE T F(size)(T a) {
+  return a < 0 ? F(sub)(0, a) : a;
+}
+
 INLINE T F(div)(T a, T b) {
   return b == 0 ? 0 : b == -1 ? F(sub)(0, a) : a / b;
 }
@@ -29,6 +33,15 @@ INLINE T F(remainder)(T a, T b) {
 
 INLINE T F(floor_divide)(T a, T b) {
   return F(div)(a, b) - (F(fmod)(a, b) != 0 && (a < 0) != (b < 0) ? 1 : 0);
+}
+
+INLINE T F(gcd)(T a, T b) {
+  while (b != 0) {
+    T rest = F(fmod)(a, b);
+    a = b;
+    b = rest;
+  }
+  return F(size)(a);
 }
 
 INLINE T F(pow)(T base, T exponent) {

@@ -15,6 +15,7 @@ typedef struct {
 #define PASTE(a, b) PASTE_NOW(a, b)
 #define PASTE_NOW(a, b) a##b
 #define F(name) PASTE(name##_, T)
+#define SPECIAL(name) PASTE(name##_, T) /* a helper of special.h */
 
 #define COMPUTE(tag) PASTE(COMPUTE_, tag)
 #define COMPUTE_b8 b8

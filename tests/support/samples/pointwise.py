@@ -30,10 +30,11 @@ UNARY = """
     sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_
     sgn signbit frac expm1 log1p tan sinh asin atan asinh atanh deg2rad rad2deg
     log2 log10 cosh acos acosh square isfinite relu6 selu hardsigmoid hardswish mish log_sigmoid
+    exp2 erfc frexp
 """.split()
 BINARY = """
     eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
-    maximum minimum mul div atan2
+    maximum minimum mul div atan2 fmax fmin copysign hypot nextafter logaddexp logaddexp2
 """.split()
 
 SAMPLES = {
@@ -87,4 +88,24 @@ SAMPLES = {
         for value in (1, -INF, T(()))
     ],
 }
+THREE = [dict(self=T(s), tensor1=T(s[-1:]), tensor2=T(s, nonzero=True)) for s in SHAPES]
+SAMPLES |= {
+    **{row: binary(first={}, second={}) for row in ("gcd", "lcm")},
+    **{
+        row: binary(second=dict(low=-2, high=70), numbers=(3,))
+        for row in ("bitwise_left_shift", "bitwise_right_shift", "lshift", "rshift")
+    },
+    **{row: [*THREE, THREE[0] | dict(value=2)] for row in ("addcmul", "addcdiv")},
+    **{row: [*unary(), *unary(lambd=1), *unary(lambd=-1)] for row in ("hardshrink", "softshrink")},
+    "lerp": [
+        dict(self=T(s), end=T(s[-1:]), weight=w)
+        for s in SHAPES
+        for w in (0.25, T(s, low=0, high=1))
+    ],
+    "heaviside": binary("values"),
+    "round_decimals": [dict(self=T((4, 5)), decimals=decimals) for decimals in (1, 0, -1)],
+    "threshold": unary(threshold=1, value=2),
+    "prelu_kernel": [dict(self=T(s), weight=T(s[-1:])) for s in SHAPES],
+}
+ELSEWHERE = dict.fromkeys(["rrelu_with_noise", "log_sigmoid_forward"], "test_opinfo.py")
 STRIDES_ARE_OPEN = ["angle", "conj_physical", "log_sigmoid"]
