@@ -360,8 +360,9 @@ bool serves_own(const wk_op *op, const c10::OperatorHandle & /*handle*/) {
   return is_own(op);
 }
 
+// The fused RMS norm has a derivative of its own, whose ops are rows too.
 bool serves_composite(const wk_op *op, const c10::OperatorHandle &handle) {
-  return serves_dense(op, handle) &&
+  return serves_dense(op, handle) && std::string_view(wk_op_name(op)) != "_fused_rms_norm" &&
          handle.hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd);
 }
 

@@ -100,7 +100,7 @@ static wk_tensor *make(wk_scope *s, wk_source source, wk_buffer *buffer, wk_dtyp
   atomic_init(&x->references, 1);
   x->source = source;
   x->dtype = dtype;
-  x->is_number = false;
+  x->is_number = x->is_literal = false;
   x->value = WK_NO_SCALAR;
   x->device = buffer ? buffer->device : NULL;
   x->buffer = buffer;

@@ -54,13 +54,12 @@ static void run_norm(const void *context, int64_t begin, int64_t end, char *scra
   const wk_rows *rows = &norm->rows;
   wk_norm_row each = {read_parameter(norm, WEIGHT, scratch), read_parameter(norm, BIAS, scratch),
                       norm->form == WK_NORM_LAYER, norm->epsilon};
-  const wk_stored_loops *statistics = wk_cpu_simd->stored[norm->parameter_dtype];
+  const wk_stored_loops *statistics = wk_cpu_simd->stored[wk_compute_dtype(rows->in.dtype)];
   for (int64_t row = begin; row < end; row++) {
     int64_t at = row * rows->length;
     loops_for(rows)->norm(wk_address(rows->out, at), wk_address(rows->in, at), rows->length, &each);
-    if (!norm->mean.buffer) continue;
-    statistics->store(wk_address(norm->mean, row), 1, &each.mean, 1);
-    statistics->store(wk_address(norm->spread, row), 1, &each.scale, 1);
+    if (norm->mean.buffer) statistics->store(wk_address(norm->mean, row), 1, &each.mean, 1);
+    if (norm->spread.buffer) statistics->store(wk_address(norm->spread, row), 1, &each.scale, 1);
   }
 }
 

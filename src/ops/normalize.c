@@ -20,8 +20,15 @@ wk_dtype wk_parameter_dtype(wk_scope *s, const wk_tensor *input, wk_tensors para
   return dtype ? dtype : input->dtype;
 }
 
-/* A bit for each of the last dimensions, which must have the given sizes. */
-static unsigned last_dims(wk_scope *s, const wk_tensor *input, wk_dims sizes) {
+wk_tensor *wk_parameter_as(wk_scope *s, wk_tensor *x, const char *name, wk_dims sizes) {
+  if (!x) return NULL;
+  if (wk_numel(x) != wk_product(sizes))
+    return wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have %" PRId64 " values, got sizes %s",
+                   name, wk_product(sizes), wk_show(wk_sizes(x)).text);
+  return wk_check_float(s, x) ? wk_reshape(s, x, sizes) : wk_poison;
+}
+
+unsigned wk_last_dims(wk_scope *s, const wk_tensor *input, wk_dims sizes) {
   int outer = input->rank - sizes.count;
   if (sizes.count == 0 || outer < 0 ||
       !wk_same_dims((wk_dims){input->sizes + outer, sizes.count}, sizes))
@@ -46,20 +53,20 @@ static wk_tensor *normalize_rows(wk_scope *s, wk_tensor *input, wk_dims sizes,
 WK_OP(layer_norm, "layer_norm", "", (TENSOR, input), (DIMS, normalized_shape),
       (TENSOR, weight, None), (TENSOR, bias, None), (FLOAT, eps, 1e-05),
       (BOOL, cudnn_enable, True)) {
-  last_dims(s, input, normalized_shape);
+  wk_last_dims(s, input, normalized_shape);
   wk_normalization how = {WK_NORM_LAYER, .weight = weight, .bias = bias, .epsilon = eps};
   how.parameter_dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight, bias));
   return normalize_rows(s, input, normalized_shape, how);
 }
 
-/* Also gives the mean and 1 / sqrt(variance + eps), in the dtype of the parameters. */
+/* Also gives the mean and 1 / sqrt(variance + eps), in the compute type. */
 WK_OP3(native_layer_norm, "native_layer_norm", "", (TENSOR, input), (DIMS, normalized_shape),
        (TENSOR, weight, None), (TENSOR, bias, None), (FLOAT, eps)) {
-  unsigned dims = last_dims(s, input, normalized_shape);
+  unsigned dims = wk_last_dims(s, input, normalized_shape);
   wk_normalization how = {WK_NORM_LAYER, .weight = weight, .bias = bias, .epsilon = eps};
   how.parameter_dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight, bias));
-  how.mean = wk_new_reduced(s, input, dims, how.parameter_dtype);
-  how.spread = wk_new_reduced(s, input, dims, how.parameter_dtype);
+  how.mean = wk_new_reduced(s, input, dims, wk_compute_dtype(input->dtype));
+  how.spread = wk_new_reduced(s, input, dims, wk_compute_dtype(input->dtype));
   if (wk_numel(input) == 0) {
     wk_zero_(s, how.mean);
     wk_fill_(s, how.spread, wk_float(s, NAN));
@@ -68,43 +75,45 @@ WK_OP3(native_layer_norm, "native_layer_norm", "", (TENSOR, input), (DIMS, norma
 }
 
 /* As in ATen, a complex number is squared, and not its size. */
-static wk_tensor *plain_rms_norm(wk_scope *s, wk_tensor *input, unsigned dims, wk_tensor *weight,
-                                 double epsilon) {
+static wk_pair plain_rms_norm(wk_scope *s, wk_tensor *input, unsigned dims, wk_tensor *weight,
+                              double epsilon) {
   wk_tensor *x = wk_prim_packed(s, input, input->dtype);
   wk_tensor *mean = wk_new_reduced(s, x, dims, x->dtype);
   wk_prim_reduce(s, mean, wk_mul(s, x, x), dims, wk_fold_of(WK_F_add, x->dtype), true);
-  wk_tensor *y = wk_mul(s, x, wk_rsqrt(s, wk_add(s, mean, wk_float(s, epsilon), WK_ONE)));
-  return wk_cast(s, weight ? wk_mul(s, y, weight) : y, input->dtype);
+  wk_tensor *scale = wk_rsqrt(s, wk_add(s, mean, wk_float(s, epsilon), WK_ONE));
+  wk_tensor *y = wk_mul(s, x, scale);
+  return (wk_pair){wk_cast(s, weight ? wk_mul(s, y, weight) : y, input->dtype), scale};
 }
 
-/* input / sqrt(mean(input ** 2) + eps) * weight. If None, `eps` is that of the compute type. */
-WK_OP(rms_norm, "rms_norm", "", (TENSOR, input), (DIMS, normalized_shape), (TENSOR, weight, None),
-      (SCALAR, eps, None)) {
-  unsigned dims = last_dims(s, input, normalized_shape);
+/* Also gives each row's scale, if `keeps_scale`. */
+static wk_pair normalize_by_rms(wk_scope *s, wk_tensor *input, wk_dims sizes, wk_tensor *weight,
+                                wk_scalar eps, bool keeps_scale) {
+  unsigned dims = wk_last_dims(s, input, sizes);
   wk_dtype compute = wk_compute_dtype(input->dtype);
   double epsilon = wk_real_dtype(compute) == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
   if (eps.dtype) epsilon = wk_scalar_to_double(eps);
   if (wk_is_complex(compute)) {
-    wk_check_has_sizes(s, weight, "weight", normalized_shape);
+    wk_check_has_sizes(s, weight, "weight", sizes);
     return plain_rms_norm(s, input, dims, weight, epsilon);
   }
   wk_check_float(s, input);
   wk_normalization how = {WK_NORM_RMS, .weight = weight, .epsilon = epsilon};
   how.parameter_dtype = !weight || weight->dtype == input->dtype ? input->dtype : compute;
-  wk_tensor *out = normalize_rows(s, input, normalized_shape, how);
-  return wk_ok(s) ? wk_in_format(s, out, wk_suggested_format(input)) : out;
+  if (keeps_scale) how.spread = wk_new_reduced(s, input, dims, compute);
+  if (keeps_scale && wk_numel(input) == 0) wk_fill_(s, how.spread, wk_float(s, NAN));
+  wk_tensor *out = normalize_rows(s, input, sizes, how);
+  return wk_ok(s) ? (wk_pair){wk_in_format(s, out, wk_suggested_format(input)), how.spread}
+                  : WK_FAILED2;
 }
 
-/* v * g / norm(v), with a norm for each place along `dim`, or one for all if that is -1. */
-WK_OP(weight_norm, "~_weight_norm", "", (TENSOR, v), (TENSOR, g), (INT, dim, 0)) {
-  int kept = dim == -1 ? -1 : wk_wrap_dim(s, dim, v->rank);
-  wk_shape others = {0};
-  for (int d = 0; d < v->rank; d++)
-    if (d != kept) wk_shape_push(s, &others, d);
-  if (!wk_check_float(s, v)) return wk_poison;
-  wk_tensor *norms = others.rank
-                         ? wk_linalg_vector_norm(s, v, wk_scalar_int(2), wk_shape_dims(&others),
-                                                 true, wk_compute_dtype(v->dtype))
-                         : wk_abs(s, v);
-  return wk_cast(s, wk_mul(s, v, wk_div(s, g, norms)), v->dtype);
+/* input / sqrt(mean(input ** 2) + eps) * weight. If None, `eps` is that of the compute type. */
+WK_OP(rms_norm, "rms_norm", "", (TENSOR, input), (DIMS, normalized_shape), (TENSOR, weight, None),
+      (SCALAR, eps, None)) {
+  return normalize_by_rms(s, input, normalized_shape, weight, eps, false).first;
+}
+
+/* Also gives 1 / sqrt(mean(input ** 2) + eps), in the compute type. */
+WK_OP2(fused_rms_norm, "_fused_rms_norm", "", (TENSOR, input), (DIMS, normalized_shape),
+       (TENSOR, weight, None), (SCALAR, eps, None)) {
+  return normalize_by_rms(s, input, normalized_shape, weight, eps, true);
 }

@@ -20,10 +20,6 @@ static wk_dtype check_parameters(wk_scope *s, const wk_tensor *input, const para
   return wk_parameter_dtype(s, input, (wk_tensors){each, WK_COUNT(each)});
 }
 
-static int64_t places_of(const wk_tensor *x) {
-  return x->rank > 2 ? wk_product((wk_dims){x->sizes + 2, x->rank - 2}) : 1;
-}
-
 /* formula(value, x), in the compute type of the expression's first input. */
 static int then(wk_scope *s, wk_terms *terms, int value, wk_formula formula, wk_tensor *x) {
   wk_dtype dtype = wk_compute_dtype(terms->inputs[0]->dtype);
@@ -75,7 +71,7 @@ static wk_tensor *normalize_by(wk_scope *s, wk_tensor *input, const parameters *
                                wk_moments moments, wk_dtype dtype) {
   wk_format format = wk_is_contiguous(input) ? WK_FORMAT_CONTIGUOUS : wk_suggested_format(input);
   wk_tensor *out = wk_new_in_format(s, input->device, input->dtype, wk_sizes(input), format);
-  int64_t run = format == WK_FORMAT_CONTIGUOUS ? places_of(input) : 1;
+  int64_t run = format == WK_FORMAT_CONTIGUOUS ? wk_places_of(input) : 1;
   wk_prim_norm(s, out, wk_in_format(s, input, format),
                (wk_normalization){WK_NORM_CHANNELS, wk_size(input, 1) * run, run, dtype, p->weight,
                                   p->bias, moments.mean, moments.variance, p->epsilon});
@@ -95,7 +91,7 @@ static wk_tensor *normalize_batch(wk_scope *s, wk_tensor *input, const parameter
 
   *moments = wk_moments_of(s, input, ((1U << input->rank) - 1) & ~2U);
   wk_tensor *out = normalize_by(s, input, p, *moments, moments->mean->dtype);
-  if (wk_numel(input) > 0) update_running(s, p, *moments, input->sizes[0] * places_of(input));
+  if (wk_numel(input) > 0) update_running(s, p, *moments, input->sizes[0] * wk_places_of(input));
   return out;
 }
 
@@ -109,7 +105,8 @@ WK_OP(batch_norm, "batch_norm", "", (TENSOR, input), (TENSOR, weight, None), (TE
   return normalize_batch(s, input, &p, training, &(wk_moments){NULL, NULL});
 }
 
-/* Also gives the batch's mean and 1 / sqrt(variance + eps), which are empty outside training. */
+/* Also gives the batch's mean and 1 / sqrt(variance + eps), in the compute type. They are empty
+ * outside training. */
 WK_OP3(native_batch_norm,
        "native_batch_norm _native_batch_norm_legit _native_batch_norm_legit.no_stats "
        "_native_batch_norm_legit_no_training",
@@ -122,17 +119,52 @@ WK_OP3(native_batch_norm,
   parameters p = {weight, bias, running_mean, running_var, momentum, eps};
   wk_moments moments = {wk_poison, wk_poison};
   wk_tensor *out = normalize_batch(s, input, &p, training, &moments);
-  wk_dtype dtype = check_parameters(s, input, &p);
+  wk_dtype dtype = wk_compute_dtype(input->dtype);
   if (!wk_ok(s)) return WK_FAILED3;
   if (training) return with_statistics(s, out, moments, eps, dtype, WK_DIMS(input->sizes[1]));
   return (wk_triple){out, wk_new(s, input->device, dtype, WK_DIMS(0)),
                      wk_new(s, input->device, dtype, WK_DIMS(0))};
 }
 
-/* A tensor that is dense in `format`, as [batch, group, channel in the group, place]. */
-static wk_tensor *in_groups(wk_scope *s, wk_tensor *x, wk_format format, int64_t groups) {
+/* wk_native_batch_norm() in training. The last result is empty. */
+WK_OP4(batch_norm_with_update, "_batch_norm_with_update", "_batch_norm_with_update.out",
+       (TENSOR, input), (TENSOR, weight, None), (TENSOR, bias, None), (TENSOR, running_mean),
+       (TENSOR, running_var), (FLOAT, momentum), (FLOAT, eps)) {
+  wk_triple made =
+      wk_native_batch_norm(s, input, weight, bias, running_mean, running_var, true, momentum, eps);
+  return (wk_tuple){made.first, made.second, made.third,
+                    wk_new(s, input->device, WK_UINT8, WK_DIMS(0))};
+}
+
+/* The same outside training. */
+WK_OP4(batch_norm_no_update, "_batch_norm_no_update", "", (TENSOR, input), (TENSOR, weight, None),
+       (TENSOR, bias, None), (TENSOR, running_mean, None), (TENSOR, running_var, None),
+       (FLOAT, momentum), (FLOAT, eps)) {
+  wk_triple made =
+      wk_native_batch_norm(s, input, weight, bias, running_mean, running_var, false, momentum, eps);
+  return (wk_tuple){made.first, made.second, made.third,
+                    wk_new(s, input->device, WK_UINT8, WK_DIMS(0))};
+}
+
+bool wk_check_groups(wk_scope *s, const wk_tensor *input, int64_t groups) {
+  if (input->rank < 2 || groups < 1 || input->sizes[1] % groups != 0)
+    wk_fail(s, WK_ERROR_VALUE,
+            "expected channels that divide into %" PRId64 " groups, got sizes %s", groups,
+            wk_show(wk_sizes(input)).text);
+  return wk_ok(s);
+}
+
+bool wk_check_planes(wk_scope *s, const wk_tensor *input, wk_dims batch_channels_places) {
+  if (!wk_same_dims(batch_channels_places,
+                    WK_DIMS(wk_size(input, 0), wk_size(input, 1), wk_places_of(input))))
+    wk_fail(s, WK_ERROR_VALUE, "`N`, `C` and `HxW` are %s, but the input has sizes %s",
+            wk_show(batch_channels_places).text, wk_show(wk_sizes(input)).text);
+  return wk_ok(s);
+}
+
+wk_tensor *wk_in_groups(wk_scope *s, wk_tensor *x, wk_format format, int64_t groups) {
   int64_t channels = wk_size(x, 1);
-  int64_t places = places_of(x);
+  int64_t places = wk_places_of(x);
   int64_t step = format == WK_FORMAT_CONTIGUOUS ? places : 1;
   return wk_restride(s, x, x->offset, WK_DIMS(x->sizes[0], groups, channels / groups, places),
                      (int64_t[]){channels * places, channels / groups * step, step,
@@ -141,13 +173,10 @@ static wk_tensor *in_groups(wk_scope *s, wk_tensor *x, wk_format format, int64_t
 
 static wk_tensor *normalize_groups(wk_scope *s, wk_tensor *input, wk_format format, int64_t groups,
                                    const parameters *p, wk_moments *moments) {
-  if (input->rank < 2 || groups < 1 || input->sizes[1] % groups != 0)
-    wk_fail(s, WK_ERROR_VALUE,
-            "expected channels that divide into %" PRId64 " groups, got sizes %s", groups,
-            wk_show(wk_sizes(input)).text);
+  wk_check_groups(s, input, groups);
   check_parameters(s, input, p);
   if (!wk_ok(s)) return wk_poison;
-  wk_tensor *x = in_groups(s, wk_in_format(s, input, format), format, groups);
+  wk_tensor *x = wk_in_groups(s, wk_in_format(s, input, format), format, groups);
   *moments = wk_moments_of(s, x, 1U << 2 | 1U << 3);
 
   /* With a mean and a scale for every channel, the last pass need not know of groups. */
@@ -164,14 +193,14 @@ static wk_tensor *normalize_groups(wk_scope *s, wk_tensor *input, wk_format form
   y = then(s, &terms, y, WK_F_mul, scale);
   if (p->bias) y = then(s, &terms, y, WK_F_add, wk_reshape(s, p->bias, of_parameter));
   wk_tensor *out = wk_new_in_format(s, input->device, input->dtype, wk_sizes(input), format);
-  wk_prim_map(s, in_groups(s, out, format, groups), &terms, y);
+  wk_prim_map(s, wk_in_groups(s, out, format, groups), &terms, y);
   return out;
 }
 
 /* Normalizes each group of adjacent channels in each sample. */
 WK_OP(group_norm, "group_norm", "", (TENSOR, input), (INT, num_groups), (TENSOR, weight, None),
       (TENSOR, bias, None), (FLOAT, eps, 1e-05), (BOOL, cudnn_enabled, True)) {
-  if (wk_size(input, 1) == 0 || places_of(input) == 0)
+  if (wk_size(input, 1) == 0 || wk_places_of(input) == 0)
     return wk_fail(s, WK_ERROR_VALUE, "only the batch may be empty, got sizes %s",
                    wk_show(wk_sizes(input)).text);
   parameters p = {weight, bias, .epsilon = eps};
@@ -183,9 +212,7 @@ WK_OP(group_norm, "group_norm", "", (TENSOR, input), (INT, num_groups), (TENSOR,
  * 1 / sqrt(variance + eps). */
 WK_OP3(native_group_norm, "native_group_norm", "", (TENSOR, input), (TENSOR, weight, None),
        (TENSOR, bias, None), (INT, N), (INT, C), (INT, HxW), (INT, group), (FLOAT, eps)) {
-  if (N != wk_size(input, 0) || C != wk_size(input, 1) || HxW != places_of(input))
-    wk_fail(s, WK_ERROR_VALUE, "`N`, `C` and `HxW` are %s, but the input has sizes %s",
-            wk_show(WK_DIMS(N, C, HxW)).text, wk_show(wk_sizes(input)).text);
+  wk_check_planes(s, input, WK_DIMS(N, C, HxW));
   parameters p = {weight, bias, .epsilon = eps};
   wk_moments moments = {wk_poison, wk_poison};
   wk_tensor *out = normalize_groups(s, input, wk_suggested_format(input), group, &p, &moments);
@@ -209,6 +236,6 @@ WK_OP(instance_norm, "instance_norm", "", (TENSOR, input), (TENSOR, weight, None
   if (running_mean) moments.mean = wk_mean(s, moments.mean, WK_DIMS(0), false, WK_DTYPE_NONE);
   if (running_var)
     moments.variance = wk_mean(s, moments.variance, WK_DIMS(0), false, WK_DTYPE_NONE);
-  update_running(s, &p, moments, places_of(input));
+  update_running(s, &p, moments, wk_places_of(input));
   return out;
 }

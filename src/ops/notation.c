@@ -68,6 +68,7 @@ static operand apply(reader *r, wk_formula formula, const operand *operands) {
   for (int i = 0; i < facts->arity; i++)
     dtype = wk_promote(dtype, dtype_of(r, operands[i]));
   if (facts->rule == WK_RULE_FLOATS || !wk_is_integral(dtype)) dtype = wk_promote(dtype, r->real);
+  if (formula == WK_F_cartesian) dtype = wk_promote(dtype, WK_COMPLEX64);
   return apply_in(r, facts->rule == WK_RULE_LOGIC ? WK_BOOL : dtype, formula, operands);
 }
 

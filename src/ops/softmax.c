@@ -1,5 +1,5 @@
 /* Softmax. Half types are computed in float32. */
-#include "ops/ops.h"
+#include "ops/sums.h"
 
 static wk_tensor *softmax_as(wk_scope *s, wk_tensor *x, int64_t dim, wk_dtype dtype,
                              wk_softmax_form form) {
@@ -36,4 +36,34 @@ WK_OP(softmax_int, "~softmax.int ~special_softmax", "", (TENSOR, self), (INT, di
 WK_OP(log_softmax_int, "~log_softmax.int ~special_log_softmax", "", (TENSOR, self), (INT, dim),
       (DTYPE, dtype, None)) {
   return softmax_as(s, self, dim, dtype ? dtype : self->dtype, WK_SOFTMAX_LOG);
+}
+
+/* A half input's gradient may come from a float32 result. */
+static wk_tensor *softmax_gradient(wk_scope *s, wk_tensor *grad, wk_tensor *y, int64_t dim,
+                                   wk_dtype input_dtype, bool is_logarithm) {
+  unsigned dims = 1U << wk_wrap_dim(s, dim, grad->rank);
+  wk_check_has_sizes(s, y, "output", wk_sizes(grad));
+  wk_check_dtype(s, y, "output", grad->dtype);
+  if (wk_numel(grad) > 0) wk_check_float(s, grad);
+  wk_dtype compute = wk_compute_dtype(grad->dtype);
+  wk_dtype dtype = wk_compute_dtype(input_dtype) == grad->dtype ? input_dtype : grad->dtype;
+  wk_tensor *out = wk_new(s, grad->device, dtype, wk_sizes(grad));
+  if (!wk_ok(s) || wk_numel(out) == 0) return out;
+  if (is_logarithm) {
+    wk_tensor *total = WK_SUM(s, compute, dims, "grad", grad);
+    return WK_MAP_INTO(s, out, "grad - exp(y) * total", grad, y, total);
+  }
+  wk_tensor *total = WK_SUM(s, compute, dims, "grad * y", grad, y);
+  return WK_MAP_INTO(s, out, "(grad - total) * y", grad, y, total);
+}
+
+/* The gradient of the input of wk_softmax(), from its output and the gradient of that. */
+WK_OP(softmax_backward_data, "_softmax_backward_data", "_softmax_backward_data.out",
+      (TENSOR, grad_output), (TENSOR, output), (INT, dim), (DTYPE, input_dtype)) {
+  return softmax_gradient(s, grad_output, output, dim, input_dtype, false);
+}
+
+WK_OP(log_softmax_backward_data, "_log_softmax_backward_data", "_log_softmax_backward_data.out",
+      (TENSOR, grad_output), (TENSOR, output), (INT, dim), (DTYPE, input_dtype)) {
+  return softmax_gradient(s, grad_output, output, dim, input_dtype, true);
 }

@@ -74,5 +74,10 @@ void wk_prim_reduce(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, wk
                     bool mean);
 void wk_prim_measure(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, wk_reduction how);
 
+/* Folds a term's values, without storing them. `guide` has all the sizes and is read along its
+ * grain. The inputs, of which there are at most WK_MAX_TERMS, broadcast to it. */
+void wk_prim_reduce_terms(wk_scope *s, wk_tensor *out, const wk_terms *terms, int result,
+                          wk_tensor *guide, unsigned dims, wk_fold fold);
+
 /* The best values by gt or lt along `dim`, and their places. The results have size 1 there. */
 void wk_prim_select(wk_scope *s, wk_pair out, wk_tensor *x, int dim, wk_formula better);

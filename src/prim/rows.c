@@ -37,6 +37,8 @@ static wk_operand parameter_of(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
 
 void wk_prim_norm(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_normalization how) {
   if (!wk_ok(s) || wk_numel(x) == 0) return;
+  wk_dtype statistics =
+      how.form == WK_NORM_CHANNELS ? how.parameter_dtype : wk_compute_dtype(x->dtype);
   wk_command command;
   command.primitive = WK_PRIM_norm;
   command.norm = (wk_norm_command){
@@ -46,8 +48,8 @@ void wk_prim_norm(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_normalization ho
       .parameter_dtype = how.parameter_dtype,
       .weight = parameter_of(s, how.weight, how.parameter_dtype),
       .bias = parameter_of(s, how.bias, how.parameter_dtype),
-      .mean = parameter_of(s, how.mean, how.parameter_dtype),
-      .spread = parameter_of(s, how.spread, how.parameter_dtype),
+      .mean = parameter_of(s, how.mean, statistics),
+      .spread = parameter_of(s, how.spread, statistics),
       .epsilon = wk_bits_of(wk_scalar_float(how.epsilon), x->dtype),
   };
   wk_submit(s, x->device, &command);

@@ -39,12 +39,13 @@ typedef enum wk_norm_form {
  * for each channel, and `weight` and `bias`, unless absent, have a value for each channel.
  *
  * By channels, `mean` and `spread` are read, and the second is the variance. In the other forms
- * `run` is 1, and they are absent, or get each row's mean and 1 / sqrt(variance + epsilon). */
+ * `run` is 1, and each is absent, or is of the compute type and gets the rows' means or their
+ * 1 / sqrt(variance + epsilon). */
 typedef struct wk_norm_command {
   wk_rows rows;
   wk_norm_form form;
   int64_t run;
-  wk_dtype parameter_dtype; /* of the next four */
+  wk_dtype parameter_dtype; /* of those that are read */
   wk_operand weight, bias, mean, spread;
   wk_bits epsilon;
 } wk_norm_command;

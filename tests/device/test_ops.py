@@ -11,6 +11,7 @@ from support.archives import call_in_a_graph
 from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
 from support.samples import LEFT_OUT, SAMPLES, STRIDES_ARE_OPEN
 from support.samples.common import DEVICE, fits_schema
+from support.samples.normalizations import KEEP_FLOAT32_STATISTICS
 from support.table import ROWS
 from torch.utils._pytree import tree_leaves, tree_map
 
@@ -120,6 +121,8 @@ def compare(overload, sample, dtype, layout, out_like):
             assert got == wanted, context
             continue
         assert got.device.type == "wick", context
+        if overload.row in KEEP_FLOAT32_STATISTICS and got is not actual.results[0]:
+            got = got.to(wanted.dtype)
         assert_matches(got, wanted, context)
         if overload.form == "functional" and overload.row not in STRIDES_ARE_OPEN:
             assert significant_strides(got) == significant_strides(wanted), context

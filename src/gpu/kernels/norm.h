@@ -1,12 +1,12 @@
 /* Layer normalization, or without CENTERS the RMS kind, a team to a row. P is the dtype of the
- * parameters and the statistics. The variance takes a pass of its own, because the sum of squares
+ * parameters. The variance takes a pass of its own, because the sum of squares
  * cancels when the mean is large. A team with no row of its own reads the last. */
 
 DEFINE_READER(read_parameters, P)
 
 KERNEL void norm_kernel(ARGS(wk_norm_args), BUFFER(1, const S, in), BUFFER(2, S, out),
-                        BUFFER(3, const P, weight), BUFFER(4, const P, bias), BUFFER(5, P, means),
-                        BUFFER(6, P, scales)) {
+                        BUFFER(3, const P, weight), BUFFER(4, const P, bias), BUFFER(5, T, means),
+                        BUFFER(6, T, scales)) {
   GROUP_MEMORY T scratch[THREADS];
   AWAIT_EARLIER();
   const wk_norm_offsets at = args.parameters;
@@ -51,7 +51,7 @@ KERNEL void norm_kernel(ARGS(wk_norm_args), BUFFER(1, const S, in), BUFFER(2, S,
     }
     write_share(out + args.rows.out + row * length + start, mine, values);
   }
-  if (THREAD_ID % TEAM != 0 || at.mean < 0) return;
-  means[at.mean + row] = STORE(P, mean);
-  scales[at.spread + row] = STORE(P, scale);
+  if (THREAD_ID % TEAM != 0) return;
+  if (at.mean >= 0) means[at.mean + row] = mean;
+  if (at.spread >= 0) scales[at.spread + row] = scale;
 }

@@ -68,7 +68,7 @@ static void absorb(wk_scope *s, wk_tape *tape, int step) {
   wk_command command = tape->steps[step].command;
   wk_reduce_command *reduce = &command.reduce;
   wk_operand in = reduce->loop.operands[WK_REDUCE_IN];
-  int source = wk_tape_source(tape, step, in);
+  int source = wk_reduces_terms(reduce) ? -1 : wk_tape_source(tape, step, in);
   if (source < 0 || wk_slot_heir(wk_slot_of(in), source) != step ||
       reduce->measure == WK_MEASURE_DEVIATION || reduce->loop.rank == WK_MAX_RANK)
     return;

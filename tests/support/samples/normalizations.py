@@ -72,4 +72,16 @@ SAMPLES = {
     ],
 }
 ELSEWHERE = {"native_group_norm": "test_normalization.py"}  # 2.11 refuses strides
+
+# Their arguments must come from a forward pass, and are judged against float64.
+ELSEWHERE |= dict.fromkeys(
+    (
+        "native_layer_norm_backward native_batch_norm_backward batch_norm_backward "
+        "native_group_norm_backward batch_norm_with_update batch_norm_no_update fused_rms_norm "
+        "fused_rms_norm_backward weight_norm_interface weight_norm_interface_backward "
+        "softmax_backward_data log_softmax_backward_data"
+    ).split(),
+    "test_norm_gradients.py",
+)
 STRIDES_ARE_OPEN = ["weight_norm"]
+KEEP_FLOAT32_STATISTICS = {"native_layer_norm", "native_batch_norm"}  # as PyTorch's cuda does
