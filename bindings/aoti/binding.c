@@ -1,7 +1,6 @@
 #include "binding.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void wk_binding_begin(wk_binding *b, const char *overload) {
   *b = (wk_binding){wk_shim_begin(), wk_op_find(overload)};
@@ -11,10 +10,10 @@ void wk_binding_begin(wk_binding *b, const char *overload) {
 
 /* -1 after a failure. */
 static int place_of(wk_binding *b, const char *name) {
-  for (int i = 0; i < wk_op_argument_count(b->op); i++)
-    if (strcmp(wk_op_argument_name(b->op, i), name) == 0) return i;
-  wk_fail(b->call.s, WK_ERROR_UNSUPPORTED, "wick's %s takes no `%s`", wk_op_name(b->op), name);
-  return -1;
+  int place = wk_op_find_argument(b->op, name);
+  if (place < 0)
+    wk_fail(b->call.s, WK_ERROR_UNSUPPORTED, "wick's %s takes no `%s`", wk_op_name(b->op), name);
+  return place;
 }
 
 void wk_bind(wk_binding *b, const char *name, wk_value value) {

@@ -215,8 +215,7 @@ protected:
 private:
   int role_of(const c10::Argument &argument) const {
     if (argument.is_out()) return kOut;
-    for (int i = 0; i < wk_op_argument_count(op_); i++)
-      if (argument.name() == wk_op_argument_name(op_, i)) return i;
+    if (const int i = wk_op_find_argument(op_, argument.name().c_str()); i >= 0) return i;
     if (argument.name() == "layout") return kLayout;
     return argument.name() == "pin_memory" ? kPinMemory : kUnknown;
   }

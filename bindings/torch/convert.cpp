@@ -51,6 +51,8 @@ void Frame::check() const {
     C10_THROW_ERROR(NotImplementedError, message);
   case WK_ERROR_MEMORY:
     C10_THROW_ERROR(OutOfMemoryError, message);
+  case WK_ERROR_NUMERIC:
+    C10_THROW_ERROR(LinAlgError, message);
   default: // ATen raises RuntimeError for bad values and for bad dtypes alike
     C10_THROW_ERROR(Error, message);
   }

@@ -73,6 +73,9 @@ WK_API const char *wk_op_argument_name(const wk_op *op, int index);
 WK_API wk_kind wk_op_argument_kind(const wk_op *op, int index);
 WK_API const char *wk_op_argument_default(const wk_op *op, int index, wk_value *value);
 
+/* The index of the argument that some version of PyTorch calls `name`, or -1. */
+WK_API int wk_op_find_argument(const wk_op *op, const char *name);
+
 /* Runs `op` on all of its row's arguments, and fills `results`, which belong to `s`. Where an
  * op says so, a later result that was not asked for is NULL.
  *

@@ -17,6 +17,7 @@ typedef enum wk_status {
   WK_ERROR_MEMORY,
   WK_ERROR_DEVICE,
   WK_ERROR_FILE,
+  WK_ERROR_NUMERIC, /* a factorization that does not exist, or was not found */
 } wk_status;
 
 /* Never NULL: without memory the result is a scope that has already failed. */

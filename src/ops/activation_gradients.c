@@ -120,7 +120,7 @@ static wk_dtype inexact_type(wk_scope *s, wk_tensor *a, wk_tensor *b) {
 WK_OP(silu_backward, "silu_backward", "silu_backward.grad_input", (OPERAND, grad_output),
       (OPERAND, self)) {
   return WK_MAP_RESULT(s, inexact_type(s, grad_output, self),
-                       "grad_output * conj(sigmoid(self) * (1 + self * (1 - sigmoid(self))))",
+                       "grad_output * sigmoid(self) * (1 + self * (1 - sigmoid(self)))",
                        grad_output, self);
 }
 

@@ -192,3 +192,10 @@ WK_OP(roll, "roll", "", (TENSOR, self), (DIMS, shifts), (DIMS, dims, [])) {
     self = roll_along(s, self, shifts.values[i], wk_wrap_dim(s, dims.values[i], self->rank));
   return self;
 }
+
+/* A contiguous copy of wk_narrow(). */
+WK_OP(narrow_copy, "narrow_copy", "narrow_copy.out", (TENSOR, self), (INT, dim), (INT, start),
+      (INT, length)) {
+  if (s->target) wk_check_dtype(s, s->target, "out", self->dtype);
+  return wk_prim_clone(s, wk_narrow(s, self, dim, start, length), self->dtype);
+}

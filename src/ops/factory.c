@@ -1,5 +1,5 @@
 /* Ops that make a tensor from nothing. */
-#include "ops/expression.h"
+#include "ops/notation.h"
 
 #include <math.h>
 
@@ -122,30 +122,98 @@ WK_OP(arange, "arange arange.start arange.start_step", "arange.out arange.start_
 }
 
 /* Ones on the diagonal of `n` rows and `m` columns. If `m` is None it is `n`. */
-WK_OP(eye, "~eye ~eye.m", "", (INT, n), (SCALAR, m, None), (DTYPE, dtype, None),
+WK_OP(eye, "eye eye.m", "eye.out eye.m_out", (INT, n), (SCALAR, m, None), (DTYPE, dtype, None),
       (DEVICE, device, None)) {
   wk_tensor *out = wk_zeros(s, WK_DIMS(n, m.dtype ? m.integer : n), dtype, device);
   wk_fill_(s, wk_diagonal(s, out, 0, 0, 1), wk_int(s, 1));
   return out;
 }
 
-/* `steps` evenly spaced real numbers. Each half counts from its own end, so that both are exact. */
-WK_OP(linspace, "~linspace", "", (SCALAR, start), (SCALAR, end), (INT, steps), (DTYPE, dtype, None),
-      (DEVICE, device, None)) {
-  if (!dtype) dtype = s->default_dtype;
-  if (dtype == WK_BOOL || wk_is_complex(start.dtype) || wk_is_complex(end.dtype))
-    return wk_fail(s, WK_ERROR_UNSUPPORTED, "takes only real numbers, and gives no bools");
+/* In the widest type that the result's precision calls for. */
+static wk_tensor *evenly_spaced(wk_scope *s, wk_scalar first, wk_scalar last, int64_t steps,
+                                wk_dtype dtype, wk_device *device) {
+  if (dtype == WK_BOOL || (!wk_is_complex(dtype) && (first.imag != 0 || last.imag != 0)))
+    return wk_fail_dtype(s, dtype);
   if (!wk_check_sizes(s, WK_DIMS(steps))) return wk_poison;
-  double first = wk_scalar_to_double(wk_scalar_round(start, wk_real_dtype(dtype)));
-  double last = steps > 1 ? wk_scalar_to_double(wk_scalar_round(end, wk_real_dtype(dtype))) : first;
-  bool is_wide = (wk_is_integral(dtype) || wk_real_dtype(dtype) == WK_FLOAT64) &&
-                 wk_device_has_dtype(device, WK_FLOAT64);
-  wk_writer e = {s, is_wide ? WK_FLOAT64 : WK_FLOAT32};
-  int step = wk_number(&e, wk_scalar_float((last - first) / (double)wk_greater(steps - 1, 1)));
-  int place = wk_counting(&e, 0, steps);
-  int back = wk_with_int(&e, place, WK_F_sub, steps - 1);
-  int rising = wk_with(&e, wk_join(&e, place, WK_F_mul, step), WK_F_add, first);
-  int falling = wk_with(&e, wk_join(&e, back, WK_F_mul, step), WK_F_add, last);
-  int is_early = wk_with_int(&e, place, WK_F_lt, steps / 2);
-  return wk_stored(&e, wk_either(&e, is_early, rising, falling), device, dtype);
+  if (steps < 2) last = first;
+  double gaps = (double)wk_greater(steps - 1, 1);
+  double rise = (wk_scalar_to_double(last) - wk_scalar_to_double(first)) / gaps;
+  wk_scalar step = wk_is_complex(dtype) ? wk_scalar_complex(rise, (last.imag - first.imag) / gaps)
+                                        : wk_scalar_float(rise);
+  if (wk_is_integral(dtype))
+    dtype = wk_device_has_dtype(device, WK_FLOAT64) ? WK_FLOAT64 : WK_FLOAT32;
+  wk_tensor *i = wk_counting_along(s, steps, 1);
+  int64_t half = steps / 2;
+  int64_t end = steps - 1;
+  return WK_MAP_INTO(s, wk_new(s, device, wk_compute_dtype(dtype), WK_DIMS(steps)),
+                     "i < half ? first + i * step : last + (i - end) * step", i, half, first, step,
+                     last, end);
+}
+
+static wk_dtype spaced_dtype(wk_scope *s, wk_scalar start, wk_scalar end, wk_dtype asked) {
+  if (asked) return asked;
+  return wk_is_complex(start.dtype) || wk_is_complex(end.dtype) ? wk_complex_dtype(s->default_dtype)
+                                                                : s->default_dtype;
+}
+
+/* `steps` evenly spaced numbers. Each half counts from its own end, so that both are exact. */
+WK_OP(linspace, "linspace", "linspace.out", (SCALAR, start), (SCALAR, end), (INT, steps),
+      (DTYPE, dtype, None), (DEVICE, device, None)) {
+  dtype = spaced_dtype(s, start, end, dtype);
+  wk_check_fits(s, start, dtype);
+  wk_check_fits(s, end, dtype);
+  return wk_cast(s,
+                 evenly_spaced(s, wk_scalar_round(start, dtype), wk_scalar_round(end, dtype), steps,
+                               dtype, device),
+                 dtype);
+}
+
+/* `base` to the power of each of those. */
+WK_OP(logspace, "logspace", "logspace.out", (SCALAR, start), (SCALAR, end), (INT, steps),
+      (FLOAT, base, 10), (DTYPE, dtype, None), (DEVICE, device, None)) {
+  dtype = spaced_dtype(s, start, end, dtype);
+  wk_dtype wide = dtype != WK_BOOL && wk_device_has_dtype(device, WK_FLOAT64)
+                      ? wk_promote(dtype, WK_FLOAT64)
+                      : dtype;
+  if (wk_is_complex(dtype) || (start.imag == 0 && end.imag == 0)) {
+    start = wk_scalar_round(start, dtype);
+    end = wk_scalar_round(end, dtype);
+  }
+  wk_tensor *power = evenly_spaced(s, start, end, steps, wide, device);
+  return WK_MAP(s, dtype, "pow(base, power)", base, power);
+}
+
+/* wk_arange() with `end` included, by default of the default float. */
+WK_OP(range, "range range.step", "range.out", (SCALAR, start), (SCALAR, end), (SCALAR, step, 1),
+      (DTYPE, dtype, None), (DEVICE, device, None)) {
+  double from = wk_scalar_to_double(start);
+  double by = wk_scalar_to_double(step);
+  range_length(s, start, end, step, false);
+  double beyond = from + (floor((wk_scalar_to_double(end) - from) / by) + 0.5) * by;
+  return wk_arange(s, start, wk_scalar_float(beyond), step, dtype ? dtype : s->default_dtype,
+                   device);
+}
+
+static wk_tensor *triangle_places(wk_scope *s, bool is_upper, int64_t rows, int64_t columns,
+                                  int64_t offset, wk_dtype dtype, wk_device *device) {
+  wk_tensor *all = wk_ones(s, WK_DIMS(rows, columns), WK_BOOL, device);
+  int64_t count = 0;
+  offset = wk_lesser(wk_greater(offset, -wk_size(all, 0) - 1), wk_size(all, 1) + 1);
+  for (int64_t row = 0; wk_ok(s) && columns > 0 && row < rows; row++)
+    count +=
+        wk_lesser(wk_greater(is_upper ? columns - row - offset : row + offset + 1, 0), columns);
+  wk_tensor *places =
+      wk_nonzero_static(s, (is_upper ? wk_triu : wk_tril)(s, all, offset), count, 0);
+  return wk_prim_clone(s, wk_t(s, places), dtype ? dtype : WK_INT64);
+}
+
+/* The rows and the columns of what wk_tril() keeps, by default in int64; and of wk_triu(). */
+WK_OP(tril_indices, "tril_indices", "", (INT, row), (INT, col), (INT, offset, 0),
+      (DTYPE, dtype, None), (DEVICE, device, None)) {
+  return triangle_places(s, false, row, col, offset, dtype, device);
+}
+
+WK_OP(triu_indices, "triu_indices", "", (INT, row), (INT, col), (INT, offset, 0),
+      (DTYPE, dtype, None), (DEVICE, device, None)) {
+  return triangle_places(s, true, row, col, offset, dtype, device);
 }

@@ -109,7 +109,8 @@ static bool check_signal(wk_scope *s, const wk_tensor *x, wk_dims dim, bool is_c
 }
 
 /* Of complex numbers. */
-WK_OP(fft_c2c, "_fft_c2c", "", (TENSOR, self), (DIMS, dim), (INT, normalization), (BOOL, forward)) {
+WK_OP(fft_c2c, "_fft_c2c", "_fft_c2c.out", (TENSOR, self), (DIMS, dim), (INT, normalization),
+      (BOOL, forward)) {
   if (!check_signal(s, self, dim, true, 0)) return wk_poison;
   double length = 1;
   for (int i = 0; i < dim.count; i++)
@@ -119,7 +120,7 @@ WK_OP(fft_c2c, "_fft_c2c", "", (TENSOR, self), (DIMS, dim), (INT, normalization)
 
 /* Forward, of real numbers. If `onesided`, the last of `dim` loses the half that mirrors the other.
  */
-WK_OP(fft_r2c, "_fft_r2c", "", (TENSOR, self), (DIMS, dim), (INT, normalization),
+WK_OP(fft_r2c, "_fft_r2c", "_fft_r2c.out", (TENSOR, self), (DIMS, dim), (INT, normalization),
       (BOOL, onesided)) {
   if (!check_signal(s, self, dim, false, 1)) return wk_poison;
   double length = 1;
@@ -133,7 +134,7 @@ WK_OP(fft_r2c, "_fft_r2c", "", (TENSOR, self), (DIMS, dim), (INT, normalization)
 }
 
 /* The inverse of the one-sided form, to `last_dim_size` real numbers along the last of `dim`. */
-WK_OP(fft_c2r, "_fft_c2r", "", (TENSOR, self), (DIMS, dim), (INT, normalization),
+WK_OP(fft_c2r, "_fft_c2r", "_fft_c2r.out", (TENSOR, self), (DIMS, dim), (INT, normalization),
       (INT, last_dim_size)) {
   if (!check_signal(s, self, dim, true, 1)) return wk_poison;
   if (last_dim_size < 1)

@@ -68,13 +68,18 @@ static wk_tensor *shown_places(wk_scope *s, wk_device *device, border how, int64
   return wk_stored(&e, place, device, WK_INT64);
 }
 
-static wk_tensor *extend(wk_scope *s, wk_tensor *x, wk_dims pad, int count, border how) {
+static bool check_extension(wk_scope *s, const wk_tensor *x, wk_dims pad, int count) {
   if (pad.count != 2 * count || count < 1 || count > WK_AXES || x->rank <= count ||
       x->rank > count + 2 || wk_size(x, -1 - count) == 0)
-    return wk_fail(s, WK_ERROR_VALUE,
-                   "expected 1 to 3 pairs of amounts, and before those dimensions some channels "
-                   "and at most a batch, got %s for sizes %s",
-                   wk_show(pad).text, wk_show(wk_sizes(x)).text);
+    wk_fail(s, WK_ERROR_VALUE,
+            "expected 1 to 3 pairs of amounts, and before those dimensions some channels "
+            "and at most a batch, got %s for sizes %s",
+            wk_show(pad).text, wk_show(wk_sizes(x)).text);
+  return wk_ok(s);
+}
+
+static wk_tensor *extend(wk_scope *s, wk_tensor *x, wk_dims pad, int count, border how) {
+  if (!check_extension(s, x, pad, count)) return wk_poison;
   wk_shape shape = padded_shape(s, x, pad);
   bool has_format = x->rank == count + 2 && how != CIRCULAR;
   wk_tensor *out = wk_new_in_format(s, x->device, x->dtype, wk_shape_dims(&shape),
@@ -138,4 +143,38 @@ WK_OP(pad, "~pad", "", (TENSOR, self), (DIMS, pad), (STRING, mode, constant),
     if (strcmp(mode, names[i]) == 0) return extend(s, self, pad, pad.count / 2, (border)i);
   return wk_fail(s, WK_ERROR_VALUE,
                  "`mode` must be constant, reflect, replicate or circular, got \"%s\"", mode);
+}
+
+static wk_tensor *fold_back(wk_scope *s, wk_tensor *grad, wk_tensor *x, wk_dims pad, border how) {
+  if (!check_extension(s, x, pad, pad.count / 2)) return wk_poison;
+  wk_shape shape = padded_shape(s, x, pad);
+  wk_check_has_sizes(s, grad, "grad_output", wk_shape_dims(&shape));
+  wk_dtype dtype = grad->dtype;
+  grad = wk_cast(s, grad, wk_compute_dtype(dtype));
+  for (int i = 0; i < pad.count && wk_ok(s); i += 2) {
+    int d = x->rank - 1 - i / 2;
+    shape.sizes[d] = x->sizes[d];
+    wk_tensor *sums = wk_zeros(s, wk_shape_dims(&shape), grad->dtype, grad->device);
+    wk_tensor *places =
+        shown_places(s, x->device, how, x->sizes[d], pad.values[i], pad.values[i + 1]);
+    grad = wk_index_add_out(s, sums, sums, d, places, grad, WK_ONE);
+  }
+  return wk_cast(s, grad, dtype);
+}
+
+/* The gradient of `self`, from that of its padded form. */
+WK_OP(reflection_pad_backward,
+      "reflection_pad1d_backward reflection_pad2d_backward reflection_pad3d_backward",
+      "reflection_pad1d_backward.grad_input reflection_pad2d_backward.grad_input "
+      "reflection_pad3d_backward.grad_input",
+      (TENSOR, grad_output), (TENSOR, self), (DIMS, padding)) {
+  return fold_back(s, grad_output, self, padding, REFLECT);
+}
+
+WK_OP(replication_pad_backward,
+      "replication_pad1d_backward replication_pad2d_backward replication_pad3d_backward",
+      "replication_pad1d_backward.grad_input replication_pad2d_backward.grad_input "
+      "replication_pad3d_backward.grad_input",
+      (TENSOR, grad_output), (TENSOR, self), (DIMS, padding)) {
+  return fold_back(s, grad_output, self, padding, REPLICATE);
 }

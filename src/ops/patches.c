@@ -36,6 +36,20 @@ WK_OP(pixel_unshuffle, "~pixel_unshuffle", "", (TENSOR, self), (INT, downscale_f
   return shuffle(s, self, downscale_factor, false);
 }
 
+/* Deals the channels of [batch, channels, ...] out from `groups` equal piles. */
+WK_OP(channel_shuffle, "channel_shuffle", "", (TENSOR, self), (INT, groups)) {
+  if (self->rank < 3 || groups < 1 || self->sizes[1] % groups != 0)
+    return wk_fail(s, WK_ERROR_VALUE,
+                   "expected images whose channels divide into %" PRId64 " groups, got sizes %s",
+                   groups, wk_show(wk_sizes(self)).text);
+  int64_t pile = self->sizes[1] / groups;
+  wk_tensor *out =
+      wk_new_in_format(s, self->device, self->dtype, wk_sizes(self), wk_suggested_format(self));
+  wk_prim_copy(s, wk_unflatten(s, out, 1, WK_DIMS(pile, groups)),
+               wk_transpose(s, wk_unflatten(s, self, 1, WK_DIMS(groups, pile)), 1, 2));
+  return out;
+}
+
 typedef struct windows {
   int64_t taps[2], dilation[2], padding[2], stride[2], counts[2];
 } windows;
@@ -66,8 +80,8 @@ static wk_tensor *as_windows(wk_scope *s, wk_tensor *image, const windows *w) {
 
 /* Every window of [batch, channels, height, width], as a column of [batch, channels * taps,
  * windows]. The batch may be left out. */
-WK_OP(im2col, "im2col", "", (TENSOR, self), (DIMS, kernel_size), (DIMS, dilation), (DIMS, padding),
-      (DIMS, stride)) {
+WK_OP(im2col, "im2col", "im2col.out", (TENSOR, self), (DIMS, kernel_size), (DIMS, dilation),
+      (DIMS, padding), (DIMS, stride)) {
   if (self->rank != 3 && !wk_check_rank(s, self, "self", 4)) return wk_poison;
   windows w = windows_over(s, (wk_dims){self->sizes + self->rank - 2, 2}, kernel_size, dilation,
                            padding, stride);
@@ -77,7 +91,7 @@ WK_OP(im2col, "im2col", "", (TENSOR, self), (DIMS, kernel_size), (DIMS, dilation
 }
 
 /* Puts such columns back into an image, and adds them where they overlap. */
-WK_OP(col2im, "col2im", "", (TENSOR, self), (DIMS, output_size), (DIMS, kernel_size),
+WK_OP(col2im, "col2im", "col2im.out", (TENSOR, self), (DIMS, output_size), (DIMS, kernel_size),
       (DIMS, dilation), (DIMS, padding), (DIMS, stride)) {
   if (self->rank != 2 && !wk_check_rank(s, self, "self", 3)) return wk_poison;
   int64_t height = wk_entry(s, output_size, "output_size", 0, 2, 0);
@@ -103,4 +117,22 @@ WK_OP(col2im, "col2im", "", (TENSOR, self), (DIMS, output_size), (DIMS, kernel_s
   }
   image = wk_narrow(s, wk_narrow(s, image, -2, w.padding[0], height), -1, w.padding[1], width);
   return wk_prim_packed(s, image, self->dtype);
+}
+
+/* The gradient of a tensor of `input_sizes`, from that of its wk_unfold(). */
+WK_OP(unfold_backward, "unfold_backward", "", (TENSOR, grad_in), (DIMS, input_sizes), (INT, dim),
+      (INT, size), (INT, step)) {
+  wk_tensor *sums = wk_zeros(s, input_sizes, wk_compute_dtype(grad_in->dtype), grad_in->device);
+  wk_tensor *all = wk_unfold(s, sums, dim, size, step);
+  wk_check_has_sizes(s, grad_in, "grad_in", wk_sizes(all));
+
+  /* The same `step` places of all the windows never overlap. */
+  for (int64_t first = 0; first < size && wk_ok(s); first += step) {
+    wk_frame frame = wk_frame_open(s);
+    int64_t length = wk_lesser(step, size - first);
+    wk_tensor *part = wk_narrow(s, all, -1, first, length);
+    wk_add_out(s, part, part, wk_narrow(s, grad_in, -1, first, length), WK_ONE);
+    wk_frame_close(s, frame, NULL);
+  }
+  return wk_cast(s, sums, grad_in->dtype);
 }

@@ -2,17 +2,10 @@
  * A list of one entry stands for all of those dimensions, and an empty `stride` for `kernel_size`.
  * Results keep a channels-last format. A maximum is NaN if its window holds one, and its index
  * counts places in its own channel. */
-#include "ops/format.h"
+#include "ops/pool.h"
 
 /* On a CPU this many channels share a window so well that putting them last is worth two copies. */
 enum { MANY_CHANNELS = 8 };
-
-/* What a caller asks for. `count` dimensions are pooled. */
-typedef struct windows {
-  int count;
-  wk_dims kernel_size, stride, padding, dilation;
-  bool ceil_mode;
-} windows;
 
 /* Finding a window costs more than reading it, so items share one once there are enough of them. */
 enum { MANY_ITEMS = 1 << 19, MOST_PLANES = 8 };
@@ -69,8 +62,7 @@ static wk_pair run(wk_scope *s, wk_tensor *x, int count, wk_pool_args args) {
                    out.second ? wk_in_format(s, out.second, format) : NULL};
 }
 
-/* No dimension from `first_filled` on may be empty. */
-static bool check_input(wk_scope *s, const wk_tensor *x, int count, int first_filled) {
+bool wk_check_pooled(wk_scope *s, const wk_tensor *x, int count, int first_filled) {
   if (x->rank != count + 1 && x->rank != count + 2)
     wk_fail(s, WK_ERROR_VALUE, "expected an input of %d or %d dimensions, got sizes %s", count + 1,
             count + 2, wk_show(wk_sizes(x)).text);
@@ -81,7 +73,7 @@ static bool check_input(wk_scope *s, const wk_tensor *x, int count, int first_fi
   return wk_ok(s);
 }
 
-static wk_pool_axis sliding_axis(wk_scope *s, int64_t size, windows w, int i) {
+wk_pool_axis wk_sliding_axis(wk_scope *s, int64_t size, wk_windows w, int i) {
   wk_pool_axis axis = {.in = size};
   axis.taps = wk_entry(s, w.kernel_size, "kernel_size", i, w.count, 1);
   axis.stride = w.stride.count ? wk_entry(s, w.stride, "stride", i, w.count, 1) : axis.taps;
@@ -103,19 +95,19 @@ static wk_pool_axis sliding_axis(wk_scope *s, int64_t size, windows w, int i) {
   return axis;
 }
 
-static wk_pair slide(wk_scope *s, wk_tensor *x, windows w, wk_pool_args args) {
-  if (!check_input(s, x, w.count, x->rank - w.count - 1)) return WK_FAILED2;
+static wk_pair slide(wk_scope *s, wk_tensor *x, wk_windows w, wk_pool_args args) {
+  if (!wk_check_pooled(s, x, w.count, x->rank - w.count - 1)) return WK_FAILED2;
   for (int i = 0; i < w.count; i++)
-    pooled_axes(&args, w.count)[i] = sliding_axis(s, wk_size(x, i - w.count), w, i);
+    pooled_axes(&args, w.count)[i] = wk_sliding_axis(s, wk_size(x, i - w.count), w, i);
   return run(s, x, w.count, args);
 }
 
-static wk_pair max_pool(wk_scope *s, wk_tensor *x, windows w, int form) {
+static wk_pair max_pool(wk_scope *s, wk_tensor *x, wk_windows w, int form) {
   if (x->dtype == WK_BOOL || wk_is_complex(x->dtype)) wk_fail_dtype(s, x->dtype);
   return slide(s, x, w, new_args(form, x->dtype));
 }
 
-static wk_tensor *average_pool(wk_scope *s, wk_tensor *x, windows w, bool counts_padding,
+static wk_tensor *average_pool(wk_scope *s, wk_tensor *x, wk_windows w, bool counts_padding,
                                wk_scalar divisor) {
   if (w.count == 2) wk_wrap_dim(s, -3, x->rank); /* ATen looks for the channels first */
   if (x->dtype != WK_INT64) wk_check_float(s, x);
@@ -136,7 +128,7 @@ static wk_pair adapt(wk_scope *s, wk_tensor *x, int count, wk_dims sizes, int fo
     wk_fail(s, WK_ERROR_VALUE, "`output_size` must have %d entries, got %s", count,
             wk_show(sizes).text);
   bool may_lack_channels = form == WK_POOL_AVERAGE && count < 3;
-  check_input(s, x, count, may_lack_channels ? x->rank - count : 1);
+  wk_check_pooled(s, x, count, may_lack_channels ? x->rank - count : 1);
   if (!wk_check_float(s, x) || !wk_check_sizes(s, sizes)) return WK_FAILED2;
   wk_pool_args args = new_args(form, x->dtype);
   for (int i = 0; i < count; i++)
@@ -158,59 +150,59 @@ static wk_tensor *adaptive_average(wk_scope *s, wk_tensor *x, int count, wk_dims
 
 WK_OP(max_pool1d, "max_pool1d", "", (TENSOR, self), (DIMS, kernel_size), (DIMS, stride, []),
       (DIMS, padding, 0), (DIMS, dilation, 1), (BOOL, ceil_mode, False)) {
-  windows w = {1, kernel_size, stride, padding, dilation, ceil_mode};
+  wk_windows w = {1, kernel_size, stride, padding, dilation, ceil_mode};
   return max_pool(s, self, w, WK_POOL_MAX).first;
 }
 
 WK_OP(max_pool2d, "max_pool2d", "", (TENSOR, self), (DIMS, kernel_size), (DIMS, stride, []),
       (DIMS, padding, 0), (DIMS, dilation, 1), (BOOL, ceil_mode, False)) {
-  windows w = {2, kernel_size, stride, padding, dilation, ceil_mode};
+  wk_windows w = {2, kernel_size, stride, padding, dilation, ceil_mode};
   return max_pool(s, self, w, WK_POOL_MAX).first;
 }
 
 WK_OP(max_pool3d, "max_pool3d", "", (TENSOR, self), (DIMS, kernel_size), (DIMS, stride, []),
       (DIMS, padding, 0), (DIMS, dilation, 1), (BOOL, ceil_mode, False)) {
-  windows w = {3, kernel_size, stride, padding, dilation, ceil_mode};
+  wk_windows w = {3, kernel_size, stride, padding, dilation, ceil_mode};
   return max_pool(s, self, w, WK_POOL_MAX).first;
 }
 
 WK_OP2(max_pool1d_with_indices, "max_pool1d_with_indices", "", (TENSOR, self), (DIMS, kernel_size),
        (DIMS, stride, []), (DIMS, padding, 0), (DIMS, dilation, 1), (BOOL, ceil_mode, False)) {
-  windows w = {1, kernel_size, stride, padding, dilation, ceil_mode};
+  wk_windows w = {1, kernel_size, stride, padding, dilation, ceil_mode};
   return max_pool(s, self, w, WK_POOL_MAX_AND_PLACE);
 }
 
 WK_OP2(max_pool2d_with_indices, "max_pool2d_with_indices", "max_pool2d_with_indices.out",
        (TENSOR, self), (DIMS, kernel_size), (DIMS, stride, []), (DIMS, padding, 0),
        (DIMS, dilation, 1), (BOOL, ceil_mode, False)) {
-  windows w = {2, kernel_size, stride, padding, dilation, ceil_mode};
+  wk_windows w = {2, kernel_size, stride, padding, dilation, ceil_mode};
   return max_pool(s, self, w, WK_POOL_MAX_AND_PLACE);
 }
 
 WK_OP2(max_pool3d_with_indices, "max_pool3d_with_indices", "max_pool3d_with_indices.out",
        (TENSOR, self), (DIMS, kernel_size), (DIMS, stride, []), (DIMS, padding, 0),
        (DIMS, dilation, 1), (BOOL, ceil_mode, False)) {
-  windows w = {3, kernel_size, stride, padding, dilation, ceil_mode};
+  wk_windows w = {3, kernel_size, stride, padding, dilation, ceil_mode};
   return max_pool(s, self, w, WK_POOL_MAX_AND_PLACE);
 }
 
 WK_OP(avg_pool1d, "avg_pool1d", "", (TENSOR, self), (DIMS, kernel_size), (DIMS, stride, []),
       (DIMS, padding, 0), (BOOL, ceil_mode, False), (BOOL, count_include_pad, True)) {
-  windows w = {1, kernel_size, stride, padding, WK_DIMS(1), ceil_mode};
+  wk_windows w = {1, kernel_size, stride, padding, WK_DIMS(1), ceil_mode};
   return average_pool(s, self, w, count_include_pad, WK_NO_SCALAR);
 }
 
 WK_OP(avg_pool2d, "avg_pool2d", "avg_pool2d.out", (TENSOR, self), (DIMS, kernel_size),
       (DIMS, stride, []), (DIMS, padding, 0), (BOOL, ceil_mode, False),
       (BOOL, count_include_pad, True), (SCALAR, divisor_override, None)) {
-  windows w = {2, kernel_size, stride, padding, WK_DIMS(1), ceil_mode};
+  wk_windows w = {2, kernel_size, stride, padding, WK_DIMS(1), ceil_mode};
   return average_pool(s, self, w, count_include_pad, divisor_override);
 }
 
 WK_OP(avg_pool3d, "avg_pool3d", "avg_pool3d.out", (TENSOR, self), (DIMS, kernel_size),
       (DIMS, stride, []), (DIMS, padding, 0), (BOOL, ceil_mode, False),
       (BOOL, count_include_pad, True), (SCALAR, divisor_override, None)) {
-  windows w = {3, kernel_size, stride, padding, WK_DIMS(1), ceil_mode};
+  wk_windows w = {3, kernel_size, stride, padding, WK_DIMS(1), ceil_mode};
   return average_pool(s, self, w, count_include_pad, divisor_override);
 }
 

@@ -1,8 +1,22 @@
 /* Random numbers. Element i of a tensor, in row-major order, gets number i of the draw, whatever
  * the strides and the device. A NULL generator means the device's own. */
-#include "ops/ops.h"
+#include "ops/random.h"
 
 #include <math.h>
+
+void wk_draw(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t count, wk_triple operands,
+             const wk_flat_args *args, wk_generator *generator) {
+  if (!wk_ok(s)) return;
+  wk_device *device = operands.first->device;
+  if (!generator) generator = wk_device_generator(device);
+  pthread_mutex_lock(&generator->lock);
+  wk_tensor *state = wk_generator_state(s, generator, device);
+  wk_prim_flat(s, kernel, dtype, count,
+               WK_TENSORS(operands.first, state, operands.second, operands.third), args);
+  wk_tensor *offset = wk_select(s, state, 0, 1);
+  wk_add_out(s, offset, offset, wk_int(s, 1), WK_ONE);
+  pthread_mutex_unlock(&generator->lock);
+}
 
 static wk_tensor *draw(wk_scope *s, wk_tensor *self, wk_random_args args, wk_generator *generator) {
   if (!wk_check_distinct(s, self) || wk_numel(self) == 0) return self;
@@ -16,15 +30,9 @@ static wk_tensor *draw(wk_scope *s, wk_tensor *self, wk_random_args args, wk_gen
     args.count *= 2;
   }
 
-  if (!generator) generator = wk_device_generator(self->device);
-  pthread_mutex_lock(&generator->lock);
-  wk_tensor *state = wk_generator_state(s, generator, self->device);
-  wk_prim_flat(s, WK_FLAT_random, dtype,
-               wk_ceil_div(args.count, wk_flat_span(self->device, WK_FLAT_random)),
-               WK_TENSORS(out, state), &(wk_flat_args){.random = args});
-  wk_tensor *offset = wk_select(s, state, 0, 1);
-  wk_add_out(s, offset, offset, wk_int(s, 1), WK_ONE);
-  pthread_mutex_unlock(&generator->lock);
+  int64_t spans = wk_ceil_div(args.count, wk_flat_span(self->device, WK_FLAT_random));
+  wk_draw(s, WK_FLAT_random, dtype, spans, (wk_triple){out}, &(wk_flat_args){.random = args},
+          generator);
   wk_prim_copy(s, self, out);
   return self;
 }

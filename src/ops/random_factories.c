@@ -29,9 +29,11 @@ WK_OP(randint, "~randint ~randint.low", "", (INT, low, 0), (INT, high), (DIMS, s
 }
 
 /* The integers below `n` in a random order, by default of int64. It is that of 63-bit keys. */
-WK_OP(randperm, "randperm", "", (INT, n), (DTYPE, dtype, None), (DEVICE, device, None)) {
+WK_OP(randperm, "randperm randperm.generator", "randperm.generator_out", (INT, n),
+      (GENERATOR, generator, None), (DTYPE, dtype, None), (DEVICE, device, None)) {
   if (!dtype) dtype = WK_INT64;
   if (n > 0) wk_check_fits(s, wk_scalar_int(n - 1), dtype);
-  wk_tensor *keys = wk_random_(s, wk_new(s, device, WK_INT64, WK_DIMS(n)), 0, WK_NO_SCALAR, NULL);
+  wk_tensor *keys =
+      wk_random_(s, wk_new(s, device, WK_INT64, WK_DIMS(n)), 0, WK_NO_SCALAR, generator);
   return wk_cast(s, wk_sort(s, keys, true, 0, false).second, dtype);
 }

@@ -1,4 +1,4 @@
-/* Reductions and running reductions. Where `dim` is a list, None and the empty list mean all. */
+/* Reductions. Where `dim` is a list, None and the empty list mean all. */
 #include "ops/statistics.h"
 
 wk_tensor *wk_new_reduced(wk_scope *s, const wk_tensor *x, unsigned dims, wk_dtype dtype) {
@@ -12,8 +12,7 @@ wk_tensor *wk_as_asked(wk_scope *s, wk_tensor *reduced, unsigned dims, bool keep
   return keepdim ? reduced : wk_only_dims(s, reduced, ~dims);
 }
 
-/* Inputs are converted to `dtype` first, which only shows where that loses something. */
-static wk_tensor *as_input(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
+wk_tensor *wk_fold_input(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
   bool rounds = dtype != wk_compute_dtype(dtype) && x->dtype != WK_BOOL;
   return rounds ? wk_cast(s, x, dtype) : x;
 }
@@ -21,11 +20,11 @@ static wk_tensor *as_input(wk_scope *s, wk_tensor *x, wk_dtype dtype) {
 static wk_tensor *fold(wk_scope *s, wk_tensor *x, unsigned dims, bool keepdim, wk_formula formula,
                        wk_dtype dtype, bool mean) {
   wk_tensor *out = wk_new_reduced(s, x, dims, dtype);
-  wk_prim_reduce(s, out, as_input(s, x, dtype), dims, wk_fold_of(formula, dtype), mean);
+  wk_prim_reduce(s, out, wk_fold_input(s, x, dtype), dims, wk_fold_of(formula, dtype), mean);
   return wk_as_asked(s, out, dims, keepdim);
 }
 
-static wk_dtype total_dtype(const wk_tensor *x, wk_dtype asked) {
+wk_dtype wk_total_dtype(const wk_tensor *x, wk_dtype asked) {
   if (asked) return asked;
   return wk_is_integral(x->dtype) ? WK_INT64 : x->dtype;
 }
@@ -34,7 +33,7 @@ static wk_dtype total_dtype(const wk_tensor *x, wk_dtype asked) {
 WK_OP(sum, "sum sum.dim_IntList", "sum.IntList_out", (TENSOR, self), (DIMS, dim, None),
       (BOOL, keepdim, False), (DTYPE, dtype, None)) {
   return fold(s, self, wk_wrap_dims(s, dim, self->rank), keepdim, WK_F_add,
-              total_dtype(self, dtype), false);
+              wk_total_dtype(self, dtype), false);
 }
 
 /* The sum with NaN counted as 0. */
@@ -47,7 +46,7 @@ WK_OP(nansum, "nansum", "nansum.out", (TENSOR, self), (DIMS, dim, None), (BOOL, 
 WK_OP(prod, "prod prod.dim_int", "prod.int_out", (TENSOR, self), (DIMS, dim, None),
       (BOOL, keepdim, False), (DTYPE, dtype, None)) {
   return fold(s, self, wk_wrap_dims(s, dim, self->rank), keepdim, WK_F_mul,
-              total_dtype(self, dtype), false);
+              wk_total_dtype(self, dtype), false);
 }
 
 /* Of floats or complex numbers. The mean of nothing is NaN. */
@@ -111,6 +110,16 @@ WK_OP(amin, "amin min", "amin.out min.unary_out", (TENSOR, self), (DIMS, dim, []
               self->dtype, false);
 }
 
+WK_OP2(aminmax, "aminmax", "aminmax.out", (TENSOR, self), (DIMS, dim, None),
+       (BOOL, keepdim, False)) {
+  return (wk_pair){wk_amin(s, self, dim, keepdim), wk_amax(s, self, dim, keepdim)};
+}
+
+WK_OP(count_nonzero, "count_nonzero count_nonzero.dim_IntList", "", (TENSOR, self),
+      (DIMS, dim, None)) {
+  return wk_sum(s, wk_cast(s, self, WK_BOOL), dim, false, WK_INT64);
+}
+
 static wk_pair best_along(wk_scope *s, wk_tensor *x, int64_t dim, bool keepdim, wk_formula better) {
   unsigned dims = nonempty_dims(s, x, WK_DIMS(dim), WK_ERROR_INDEX);
   wk_pair out = {wk_new_reduced(s, x, dims, x->dtype), wk_new_reduced(s, x, dims, WK_INT64)};
@@ -162,23 +171,4 @@ WK_OP(logsumexp, "logsumexp", "logsumexp.out", (TENSOR, self), (DIMS, dim),
   wk_tensor *total = wk_sum(s, wk_exp(s, wk_sub(s, x, peak, WK_ONE)), dim, true, WK_DTYPE_NONE);
   wk_tensor *y = wk_cast(s, wk_add(s, wk_log(s, total), peak, WK_ONE), dtype);
   return wk_as_asked(s, y, wk_wrap_dims(s, dim, self->rank), keepdim);
-}
-
-static wk_tensor *running(wk_scope *s, wk_tensor *x, int64_t dim, wk_formula formula,
-                          wk_dtype dtype) {
-  dtype = total_dtype(x, dtype);
-  wk_tensor *y =
-      wk_prim_scan(s, as_input(s, x, dtype), wk_wrap_dim(s, dim, x->rank), formula, dtype);
-  return wk_prim_packed(s, y, dtype);
-}
-
-/* The running sum along `dim`. Integers give int64 unless a dtype is asked for. */
-WK_OP(cumsum, "cumsum cumsum_", "cumsum.out", (TENSOR, self), (INT, dim), (DTYPE, dtype, None)) {
-  return running(s, self, dim, WK_F_add, dtype);
-}
-
-/* The running product along `dim`. */
-WK_OP(cumprod, "cumprod cumprod_", "cumprod.out", (TENSOR, self), (INT, dim),
-      (DTYPE, dtype, None)) {
-  return running(s, self, dim, WK_F_mul, dtype);
 }

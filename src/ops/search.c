@@ -1,7 +1,6 @@
-/* Looking values up: in sorted rows, in sets and in bins. */
+/* Looking values up: in sorted rows and in sets. */
 #include "ops/ops.h"
 
-#include <math.h>
 #include <string.h>
 
 static wk_tensor *search(wk_scope *s, wk_tensor *sorted, wk_tensor *values, int side) {
@@ -102,34 +101,4 @@ WK_OP(isin_tensor_scalar, "isin.Tensor_Scalar", "isin.Tensor_Scalar_out", (TENSO
 WK_OP(isin_scalar_tensor, "isin.Scalar_Tensor", "isin.Scalar_Tensor_out", (SCALAR, element),
       (TENSOR, test_elements), (BOOL, assume_unique, False), (BOOL, invert, False)) {
   return membership(s, wk_tensor_number(s, element), test_elements, invert);
-}
-
-/* Counts into `bins` equal bins from `min` to `max`, or over the data's range if those are equal,
- * which waits. Elements outside the range are passed over. */
-WK_OP(histc, "histc", "histc.out", (TENSOR, self), (INT, bins, 100), (SCALAR, min, 0),
-      (SCALAR, max, 0)) {
-  if (self->dtype == WK_BOOL || wk_is_complex(self->dtype)) return wk_fail_dtype(s, self->dtype);
-  if (bins <= 0) return wk_fail(s, WK_ERROR_VALUE, "`bins` must be positive, got %" PRId64, bins);
-  wk_tensor *x = wk_cast(s, self, wk_promote(self->dtype, WK_FLOAT32));
-  x = wk_reshape(s, x, WK_DIMS(wk_numel(x)));
-  double low = wk_scalar_to_double(min);
-  double high = wk_scalar_to_double(max);
-  if (low == high && wk_numel(x) > 0) {
-    low = wk_tensor_item(s, wk_amin(s, x, WK_NO_DIMS, false)).real;
-    high = wk_tensor_item(s, wk_amax(s, x, WK_NO_DIMS, false)).real;
-  }
-  double margin = low == high;
-  if (!(low <= high && isfinite(high - low)))
-    return wk_fail(s, WK_ERROR_VALUE, "the range from %g to %g is not finite and rising", low,
-                   high);
-  wk_tensor *start = wk_float(s, low - margin);
-
-  wk_tensor *inside =
-      wk_logical_and(s, wk_ge(s, x, start), wk_le(s, x, wk_float(s, high + margin)));
-  wk_tensor *scaled = wk_mul(s, wk_sub(s, x, start, WK_ONE), wk_int(s, bins));
-  scaled =
-      wk_where(s, inside, wk_div(s, scaled, wk_float(s, high - low + 2 * margin)), wk_int(s, 0));
-  wk_tensor *bin = wk_clamp_max(s, wk_cast(s, scaled, WK_INT64), wk_int(s, bins - 1));
-  wk_tensor *counts = wk_zeros(s, WK_DIMS(bins), WK_INT64, x->device);
-  return wk_cast(s, wk_scatter_add(s, counts, 0, bin, wk_cast(s, inside, WK_INT64)), self->dtype);
 }

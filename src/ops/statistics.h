@@ -7,6 +7,10 @@
 wk_tensor *wk_new_reduced(wk_scope *s, const wk_tensor *x, unsigned dims, wk_dtype dtype);
 wk_tensor *wk_as_asked(wk_scope *s, wk_tensor *reduced, unsigned dims, bool keepdim);
 
+/* The dtype of a sum or a product; and its input, which is converted first where that shows. */
+wk_dtype wk_total_dtype(const wk_tensor *x, wk_dtype asked);
+wk_tensor *wk_fold_input(wk_scope *s, wk_tensor *x, wk_dtype dtype);
+
 /* Of real floats over `dims`, where they have size 1. They are contiguous, in the compute type,
  * and accurate however large the mean is. The variance is the population's. */
 typedef struct wk_moments {

@@ -151,6 +151,12 @@ const char *wk_op_argument_name(const wk_op *op, int index) {
   return strcmp(name, "s_") == 0 ? "s" : name;
 }
 
+int wk_op_find_argument(const wk_op *op, const char *name) {
+  for (int i = 0; i < op->row->argument_count; i++)
+    if (strcmp(wk_op_argument_name(op, i), name) == 0) return i;
+  return strcmp(name, "grad") == 0 ? wk_op_find_argument(op, "grad_output") : -1; /* as in 2.11 */
+}
+
 wk_kind wk_op_argument_kind(const wk_op *op, int index) {
   return op->row->arguments[index].kind;
 }

@@ -108,7 +108,7 @@ WK_OP(view_copy, "~view_copy ~_reshape_copy", "", (TENSOR, self), (DIMS, size)) 
 }
 
 /* `length` places from `start`, which counts from the end if negative. */
-WK_VIEW(narrow, "~narrow ~narrow_copy", (TENSOR, self), (INT, dim), (INT, start), (INT, length)) {
+WK_VIEW(narrow, "~narrow", (TENSOR, self), (INT, dim), (INT, start), (INT, length)) {
   if (self->rank == 0) return wk_fail(s, WK_ERROR_VALUE, "cannot be applied to a 0-dim tensor");
   int d = wk_wrap_dim(s, dim, self->rank);
   int64_t size = self->sizes[d];

@@ -1,4 +1,4 @@
-/* The gradients of convolution and pooling, in terms of the ops themselves. */
+/* The gradients of convolution, in terms of itself. */
 #include "ops/format.h"
 
 typedef struct sweep {
@@ -86,52 +86,4 @@ WK_OP3(convolution_backward, "convolution_backward", "", (TENSOR, grad_output), 
     out.third = wk_sum(s, grad_output, (wk_dims){(int64_t[]){0, 2, 3, 4}, count + 1}, false,
                        grad_output->dtype);
   return out;
-}
-
-/* The gradient of `self`, from that of wk_max_pool2d_with_indices() and its indices. */
-WK_OP(max_pool2d_with_indices_backward, "max_pool2d_with_indices_backward", "",
-      (TENSOR, grad_output), (TENSOR, self), (DIMS, kernel_size), (DIMS, stride), (DIMS, padding),
-      (DIMS, dilation), (BOOL, ceil_mode), (TENSOR, indices)) {
-  wk_tensor *out =
-      wk_new_in_format(s, self->device, self->dtype, wk_sizes(self), wk_suggested_format(self));
-  wk_tensor *planes = wk_flatten(s, wk_zero_(s, out), -2, -1);
-  wk_scatter_add_out(s, planes, planes, -1, wk_flatten(s, indices, -2, -1),
-                     wk_flatten(s, grad_output, -2, -1));
-  return out;
-}
-
-/* The same from that of wk_avg_pool2d(). */
-WK_OP(avg_pool2d_backward, "avg_pool2d_backward", "", (TENSOR, grad_output), (TENSOR, self),
-      (DIMS, kernel_size), (DIMS, stride), (DIMS, padding), (BOOL, ceil_mode),
-      (BOOL, count_include_pad), (SCALAR, divisor_override, None)) {
-  if (!wk_check_float(s, self)) return wk_poison;
-  wk_dtype dtype = wk_compute_dtype(self->dtype);
-  wk_tensor *plane =
-      wk_ones(s, WK_DIMS(1, wk_size(self, -2), wk_size(self, -1)), dtype, self->device);
-  wk_tensor *shares =
-      wk_div(s,
-             wk_avg_pool2d(s, plane, kernel_size, stride, padding, ceil_mode, count_include_pad,
-                           divisor_override),
-             wk_avg_pool2d(s, plane, kernel_size, stride, padding, ceil_mode, true, WK_ONE));
-  int64_t count = wk_product((wk_dims){self->sizes, (int)wk_greater(self->rank - 2, 0)});
-  wk_tensor *parts = wk_reshape(s, wk_mul(s, grad_output, shares),
-                                WK_DIMS(count, 1, wk_size(shares, -2), wk_size(shares, -1)));
-  int64_t rows = wk_entry(s, kernel_size, "kernel_size", 0, 2, 1);
-  int64_t columns = wk_entry(s, kernel_size, "kernel_size", 1, 2, 1);
-  sweep w = sweep_of(s, 2, stride.count ? stride : kernel_size, padding, WK_DIMS(1), 1);
-
-  /* The last window may reach beyond the padding, so that is cut off afterwards. */
-  sweep unpadded = w;
-  unpadded.padding[0] = unpadded.padding[1] = 0;
-  wk_tensor *sums =
-      convolve(s, &unpadded, parts, wk_ones(s, WK_DIMS(1, 1, rows, columns), dtype, self->device),
-               (int64_t[]){0, 0});
-  sums = wk_constant_pad_nd(
-      s, sums,
-      WK_DIMS(-w.padding[1], wk_size(self, -1) + w.padding[1] - wk_size(sums, -1), -w.padding[0],
-              wk_size(self, -2) + w.padding[0] - wk_size(sums, -2)),
-      wk_scalar_int(0));
-  wk_tensor *out =
-      wk_new_in_format(s, self->device, self->dtype, wk_sizes(self), wk_suggested_format(self));
-  return wk_copy_(s, out, wk_reshape(s, sums, wk_sizes(self)), false);
 }

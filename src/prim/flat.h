@@ -4,13 +4,15 @@
 #include "prim/arguments.h"
 #include "prim/loop.h"
 
-/* The kernels of prim/kernels: those for integers and floats, and those for every dtype. */
+/* The kernels of prim/kernels: those for floats, for integers and floats, and for every dtype. */
+#define WK_FLAT_FLOAT_KERNELS(X) X(band) X(sample)
 #define WK_FLAT_NUMBER_KERNELS(X)                                                                  \
   X(block_best)                                                                                    \
   X(dequantize)                                                                                    \
   X(heads) X(key_range) X(merge_rows) X(number_groups) X(pack_keys) X(pool) X(random) X(search)
 #define WK_FLAT_GENERAL_KERNELS(X) X(compact) X(repeat) X(segments)
-#define WK_FLAT_KERNELS(X) WK_FLAT_GENERAL_KERNELS(X) WK_FLAT_NUMBER_KERNELS(X)
+#define WK_FLAT_INTEGER_KERNELS(X) WK_FLAT_GENERAL_KERNELS(X) WK_FLAT_NUMBER_KERNELS(X)
+#define WK_FLAT_KERNELS(X) WK_FLAT_INTEGER_KERNELS(X) WK_FLAT_FLOAT_KERNELS(X)
 
 #define WK_FLAT_ID(name) WK_FLAT_##name,
 typedef enum wk_flat_kernel { WK_FLAT_KERNELS(WK_FLAT_ID) WK_FLAT_COUNT } wk_flat_kernel;

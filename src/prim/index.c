@@ -13,6 +13,12 @@ void wk_fail_subject(wk_scope *s, wk_status fault, const char *op, wk_subject su
   else if (subject == WK_A_TOTAL)
     wk_fail(s, fault, "`output_size` is %" PRId64 ", but the counts add up to %" PRId64, size - 1,
             given);
+  else if (subject == WK_A_CLASS)
+    wk_fail(s, fault, "expected one of %" PRId64 " classes or -1, got %" PRId64, size, given);
+  else if (subject == WK_A_PROBABILITY)
+    wk_fail(s, fault, "expected probabilities from 0 to 1");
+  else if (subject == WK_A_RATE)
+    wk_fail(s, fault, "a rate must not be negative or NaN");
   else if (given < 0)
     wk_fail(s, fault, "a count must not be negative, got %" PRId64, given);
   else

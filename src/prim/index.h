@@ -24,7 +24,14 @@ static inline bool wk_index_folds(wk_index_form form) {
 wk_formula wk_index_formula(wk_index_form form);
 
 /* What the numbers are that a command checks, for its message. */
-typedef enum wk_subject { WK_AN_INDEX, WK_A_COUNT, WK_A_TOTAL } wk_subject;
+typedef enum wk_subject {
+  WK_AN_INDEX,
+  WK_A_COUNT,
+  WK_A_TOTAL,
+  WK_A_CLASS,
+  WK_A_PROBABILITY,
+  WK_A_RATE
+} wk_subject;
 
 typedef struct wk_axis {
   int64_t size, stride;

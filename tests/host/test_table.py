@@ -30,6 +30,8 @@ SAID_IN_WORDS = {
     ("embedding_bag", "padding_idx"),
     ("randint", "dtype"),
     ("randperm", "dtype"),
+    ("tril_indices", "dtype"),
+    ("triu_indices", "dtype"),
 }
 each_overload = pytest.mark.parametrize("overload", OVERLOADS, ids=lambda overload: overload.name)
 
@@ -53,7 +55,8 @@ def test_a_row_agrees_with_the_schema(overload):
         if argument.has_default_value() and (overload.row, name) not in SAID_IN_WORDS:
             value = argument.default_value
             value = value[0] if isinstance(value, list) and len(set(value)) == 1 else value
-            assert default == (f"{value:g}" if isinstance(value, float) else str(value)), name
+            is_float = isinstance(value, float)
+            assert float(default) == value if is_float else default == str(value), name
         elif base_type != str(argument.real_type):
             assert default == "None", name
     for name, (_, default) in overload.arguments.items():

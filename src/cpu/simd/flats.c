@@ -10,6 +10,8 @@
 #define count_bits(word) __builtin_popcount((u32)(word))
 #define UNROLL_FULLY _Pragma("GCC unroll 16")
 
+#include "prim/kernels/philox.h"
+
 #define FLAT_ENTRY(name) NAME(name##_loop),
 #define FLAT_LOOP(name)                                                                            \
   static void NAME(name##_loop)(const wk_flat_args *args, char *const *operands, int64_t begin,    \

@@ -15,7 +15,14 @@
 #include "prim/kernels/pool.h"
 #include "prim/kernels/random.h"
 #include "prim/kernels/search.h"
+#endif
+
+#if T_CLASS == FLOAT_CLASS
+#include "prim/kernels/band.h"
+#include "prim/kernels/sample.h"
 #define KERNELS WK_FLAT_KERNELS
+#elif T_CLASS == INTEGER_CLASS
+#define KERNELS WK_FLAT_INTEGER_KERNELS
 #else
 #define KERNELS WK_FLAT_GENERAL_KERNELS
 #endif

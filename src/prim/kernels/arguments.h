@@ -24,6 +24,18 @@ typedef struct {
   u64 range;      /* how many integers there are to choose from; 0 means 2^64 */
 } wk_random_args;
 
+enum { WK_GAMMA, WK_POISSON, WK_BINOMIAL };
+
+typedef struct {
+  i64 distribution;
+} wk_sample_args;
+
+typedef struct {
+  i64 rows, columns, taps; /* of the matrix */
+  i64 inner, span;
+  i64 transposes;
+} wk_band_args;
+
 enum { WK_SEARCH_LEFT, WK_SEARCH_RIGHT, WK_SEARCH_NEAREST };
 
 typedef struct {
@@ -76,6 +88,7 @@ typedef struct {
 } wk_dequantize_args;
 
 typedef union {
+  wk_band_args band;
   wk_block_best_args block_best;
   wk_compact_args compact;
   wk_dequantize_args dequantize;
@@ -83,6 +96,7 @@ typedef union {
   wk_pool_args pool;
   wk_random_args random;
   wk_repeat_args repeat;
+  wk_sample_args sample;
   wk_search_args search;
   wk_segments_args segments;
 } wk_flat_args;

@@ -132,6 +132,61 @@ INLINE T F(incomplete_gamma)(T a, T x, bool upper) {
   return upper ? above : 1 - above;
 }
 
+/* How fast a quantile x of the gamma distribution moves with the shape a. These are the derivatives
+ * of the series and of the fraction above, over the density. */
+INLINE T F(gamma_drift)(T a, T x) {
+  if (!(a > 0 && x > 0 && a + x < INFINITY)) return x == 0 ? 0 : NAN;
+  if (a > K(1e4)) { /* by Wilson and Hilferty's cube */
+    const T root = exp(log(x / a) / 3);
+    return root * root * (3 - root) / 2 + root * root / (6 * a);
+  }
+  if (x < a + 1) {
+    T weight = F(digamma)(a + 1) - log(x);
+    T sum = weight;
+    T term = 1;
+    for (int n = 1; term > ROUNDING; n++) {
+      term *= x / (a + (T)n);
+      weight += 1 / (a + (T)n);
+      sum += term * weight;
+    }
+    return x / a * sum;
+  }
+  T fraction = 0;
+  T slope = 0;
+  for (int n = (int)(sqrt(a) + 15) * T_BYTES; n > 0; n--) {
+    const T below = x - a + (T)(2 * n + 1) + fraction;
+    fraction = (T)n * (a - (T)n) / below;
+    slope = ((T)n - fraction * (slope - 1)) / below;
+  }
+  const T whole = x - a + 1 + fraction;
+  return x / whole * (log(x) - F(digamma)(a) - (slope - 1) / whole);
+}
+
+/* The same for the first shape of the beta distribution, over 1 - x. The continued fraction of the
+ * incomplete beta function is taken from the nearer end, where the two shapes change places. */
+INLINE T F(beta_drift)(T x, T first, T second) {
+  if (!(first > 0 && second > 0 && first + second < INFINITY && x >= 0 && x <= 1)) return NAN;
+  if (x == 0) return 0;
+  const bool turns = x * (first + second + 2) > first + 1;
+  const T a = turns ? second : first;
+  const T b = turns ? first : second;
+  const T y = turns ? 1 - x : x;
+  const T of_a = turns ? 0 : 1;
+  T whole = 1;
+  T slope = 0;
+  for (int n = (int)fmin(sqrt(a + b) + 8, K(1e4)) * T_BYTES; n > 0; n--) {
+    const T m = (T)(n >> 1);
+    const T scale = y / (a + (T)(n - 1)) / (a + (T)n);
+    const T term = scale * (n & 1 ? -(a + m) * (a + b + m) : m * (b - m));
+    const T rise = scale * (n & 1 ? -of_a * (a + b + m) - (a + m) : m * (1 - of_a)) -
+                   of_a * term * (1 / (a + (T)(n - 1)) + 1 / (a + (T)n));
+    slope = (rise - term / whole * slope) / whole;
+    whole = 1 + term / whole;
+  }
+  const T change = log(x) - F(digamma)(first + of_a) + F(digamma)(a + b) - slope / whole;
+  return (turns ? x : -x) / (a * whole) * change;
+}
+
 /* exp(x * x) * erfc(x) */
 INLINE T F(erfcx)(T x) {
   if (x < 8) {

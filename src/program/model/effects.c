@@ -30,7 +30,8 @@ static bool op_writes(const wk_graph_node *node, int value) {
   if (wk_op_writes(node->op) && wk_node_value(node, 0) == value) return true;
   for (int i = node->parameter_count; i < node->argument_count; i++)
     if (wk_node_value(node, i) == value) return true;
-  return (is_argument(node, "running_mean", value) || is_argument(node, "running_var", value)) &&
+  return (is_argument(node, "running_mean", value) || is_argument(node, "running_var", value) ||
+          is_argument(node, "noise", value)) &&
          (may_be_true(wk_node_argument(node, "training")) ||
           may_be_true(wk_node_argument(node, "use_input_stats")));
 }

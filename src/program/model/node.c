@@ -84,8 +84,9 @@ bool wk_node_is(const wk_graph_node *node, const char *names) {
 }
 
 wk_item *wk_node_argument(const wk_graph_node *node, const char *name) {
+  int place = node->op ? wk_op_find_argument(node->op, name) : -1;
   for (int i = 0; i < node->parameter_count; i++)
-    if (strcmp(node->op ? wk_op_argument_name(node->op, i) : node->parameters[i].name, name) == 0)
+    if (node->op ? i == place : strcmp(node->parameters[i].name, name) == 0)
       return &node->arguments[i];
   return NULL;
 }

@@ -44,7 +44,7 @@ bool wk_follow(wk_matrices stack, const wk_loop *loop, wk_matrix *operands) {
                     {stack.columns, stack.rows, stack.batch},
                     {{own.column, own.row, own.batch}}};
     wk_loop traced;
-    if (!wk_trace(&each, 0, &led, &traced) || traced.rank != 3) continue;
+    if (!wk_trace_reads(&each, 0, &led, &traced) || traced.rank != 3) continue;
     for (int i = 0; i < loop->count; i++)
       operands[swapped(i, first)] = (wk_matrix){traced.operands[i], traced.strides[i][2],
                                                 traced.strides[i][1], traced.strides[i][0]};

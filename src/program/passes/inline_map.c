@@ -74,7 +74,7 @@ static bool reads_own_result(const wk_loop *reader, const wk_loop *traced) {
 bool wk_inline_map(wk_map_command *reader, int input, const wk_map_command *writer) {
   wk_loop loop = reader->loop;
   wk_loop traced;
-  if (!wk_trace(&loop, input + 1, &writer->loop, &traced) || reads_own_result(&loop, &traced))
+  if (!wk_trace_reads(&loop, input + 1, &writer->loop, &traced) || reads_own_result(&loop, &traced))
     return false;
   builder b = {{.loop = loop}};
   b.map.loop.count = 1;

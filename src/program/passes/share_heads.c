@@ -22,7 +22,7 @@ static bool look_through(const wk_tape *tape, int step, wk_heads *x, extent size
       .strides = {{x->feature, x->position, x->head, x->head * repeats, x->batch}},
   };
   wk_loop traced;
-  if (!wk_trace(&read, 0, &copy->map.loop, &traced) || traced.rank != RANK) return false;
+  if (!wk_trace_reads(&read, 0, &copy->map.loop, &traced) || traced.rank != RANK) return false;
   const int64_t *strides = traced.strides[1];
   bool is_forward = strides[POSITION] >= 0 && strides[HEAD] >= 0 && strides[BATCH] >= 0;
   if (strides[REPEAT] != 0 || strides[FEATURE] != (sizes.depth > 1) || !is_forward ||

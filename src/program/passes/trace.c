@@ -69,7 +69,7 @@ static bool trace_dim(tracing *t, wk_loop *reader, int operand, int dim, wk_loop
   return t->lowest[digit] >= 0 && t->highest[digit] < base;
 }
 
-bool wk_trace(wk_loop *reader, int operand, const wk_loop *writer, wk_loop *traced) {
+bool wk_trace_reads(wk_loop *reader, int operand, const wk_loop *writer, wk_loop *traced) {
   wk_operand read = reader->operands[operand];
   wk_operand written = writer->operands[0];
   tracing t = {writer};

@@ -7,7 +7,7 @@
  * writer's loop stood for each: `traced` gets the writer's operands, over the reader's dimensions.
  * Those are split where the writer's require it. False if some element is not the writer's, or if
  * no strides will do. */
-bool wk_trace(wk_loop *reader, int operand, const wk_loop *writer, wk_loop *traced);
+bool wk_trace_reads(wk_loop *reader, int operand, const wk_loop *writer, wk_loop *traced);
 
 /* The map that last wrote an operand of `step`, if its inputs are then still as they were. Else -1.
  * It need not have written all that is read. */
