@@ -68,7 +68,7 @@ def glue_job() -> list[str]:
     unit.write_text(
         "".join(f'#include "{path}"\n' for path in sorted(ROOT.glob("bindings/torch/*.cpp")))
     )
-    return [str(unit), "--", *cpp_flags("torch")]
+    return [str(unit), "--", "-DWICK_HAS_DISTRIBUTED", *cpp_flags("torch")]
 
 
 def tidy(job: list[str]) -> bool:

@@ -138,7 +138,7 @@ private:
 
   bool crosses_devices_;
   std::array<at::DimVector, 6> dims_;
-  std::array<c10::SmallVector<wk_tensor *, 8>, 4> lists_;
+  std::array<c10::SmallVector<wk_tensor *, 8>, 6> lists_;
   std::vector<wk_scalar> scalars_; // no row has two such lists
   size_t dims_used_ = 0;
   size_t lists_used_ = 0;
@@ -227,7 +227,7 @@ private:
   };
 
   void bind(Call &call, c10::ArrayRef<c10::IValue> given, Written &written) const {
-    const bool in_place = wk_op_form(op_) == WK_FORM_IN_PLACE;
+    const bool in_place = wk_op_form(op_) == WK_FORM_IN_PLACE && wk_op_result_count(op_) > 0;
     std::copy(defaults_.begin(), defaults_.end(), call.values.begin());
     for (size_t i = 0; i < given.size(); i++) {
       const int role = roles_[i];
@@ -350,7 +350,8 @@ std::optional<c10::OperatorHandle> find_schema(const wk_op *op) {
 // because they must also serve dtypes and devices that wick does not have.
 bool serves_dense(const wk_op *op, const c10::OperatorHandle &handle) {
   const std::string_view name = wk_op_name(op);
-  const c10::AliasInfo *alias = handle.schema().returns().at(0).alias_info();
+  const auto &results = handle.schema().returns();
+  const c10::AliasInfo *alias = results.empty() ? nullptr : results[0].alias_info();
   return (!alias || alias->isWrite()) && name != "copy_" && name != "empty.memory_format" &&
          name != "empty_strided" && !is_own(op);
 }

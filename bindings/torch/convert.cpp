@@ -34,7 +34,10 @@ wk_scope *thread_scope() {
 
 } // namespace
 
-Frame::Frame() : scope_(thread_scope()), frame_(wk_frame_open(scope_)) {}
+Frame::Frame() : scope_(thread_scope()), frame_(wk_frame_open(scope_)) {
+  TORCH_CHECK(!is_in_bad_fork(), "wick: a GPU that was open before a fork cannot be used after ",
+              "it. Keep to the CPU in this process, or use the 'spawn' start method");
+}
 
 Frame::~Frame() {
   wk_frame_close(scope_, frame_, nullptr);

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <mutex>
+#include <pthread.h>
 #include <utility>
 
 namespace wick {
@@ -17,7 +18,7 @@ thread_local c10::DeviceIndex current_index = 0;
 
 std::mutex opening;
 std::array<std::atomic<wk_device *>, 128> devices;
-std::atomic<bool> started;
+std::atomic<bool> started, has_lost_its_driver;
 uint64_t first_seed = c10::default_rng_seed_val; // for devices that are not open yet
 
 // The cpu driver shares PyTorch's threads, since two spinning pools would slow each other.
@@ -62,6 +63,15 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
     return device_count();
   }
 
+  c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
+    c10::DeviceCapability capability;
+    capability.capability_data.capability_bits = 0;
+    for (int type = 0; type < static_cast<int>(c10::ScalarType::NumOptions); type++)
+      if (wk_device_has_dtype(device_at(device.index()), dtype_of(c10::ScalarType(type))))
+        capability.capability_data.capability_bits |= uint64_t{1} << type;
+    return capability;
+  }
+
   c10::Stream getStream(c10::Device device) const noexcept override {
     return c10::Stream(c10::Stream::DEFAULT, {kDevice, resolve(device.index())});
   }
@@ -76,6 +86,12 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
 
   c10::Stream exchangeStream(c10::Stream stream) const noexcept override {
     return stream;
+  }
+
+  // To learn whether a queue is idle takes a new event, and that is never reached at once.
+  bool queryStream(const c10::Stream &stream) const override {
+    synchronize(stream.device_index());
+    return true;
   }
 
   void synchronizeStream(const c10::Stream &stream) const override {
@@ -184,8 +200,15 @@ bool has_started() {
   return started;
 }
 
+bool is_in_bad_fork() {
+  return has_lost_its_driver;
+}
+
 c10::DeviceIndex device_count() noexcept {
-  static const auto count = static_cast<c10::DeviceIndex>(wk_device_count(Frame(), nullptr));
+  static const auto count = [] {
+    const std::unique_ptr<wk_scope, void (*)(wk_scope *)> s(wk_scope_open(), wk_scope_close);
+    return static_cast<c10::DeviceIndex>(wk_device_count(s.get(), nullptr));
+  }();
   return count;
 }
 
@@ -198,7 +221,9 @@ wk_device *device_at(c10::DeviceIndex index) {
   wk_device *opened = wk_device_get(s, nullptr, resolve(index));
   s.check();
   wk_generator_set(wk_device_generator(opened), first_seed, 0);
-  started = true;
+  // A driver's threads do not come along into a child.
+  if (!started.exchange(true) && std::string_view(wk_device_driver(opened)) != "cpu")
+    pthread_atfork(nullptr, nullptr, [] { has_lost_its_driver = true; });
   return device = opened;
 }
 

@@ -67,14 +67,12 @@ convolution_backward(const at::Tensor &gradient, const at::Tensor &input, const 
   return {back(of_input), back(of_weight), back(of_bias)};
 }
 
-void refuse_autocast(const c10::OperatorHandle & /*op*/, torch::jit::Stack * /*stack*/) {
-  TORCH_CHECK_NOT_IMPLEMENTED(false, "wick: autocast is not supported yet. Convert the model and ",
-                              "its inputs instead, as with .to(torch.bfloat16)");
-}
-
 } // namespace
 
 void fall_back_to(c10::DispatchKey key, const c10::OperatorHandle &op, torch::jit::Stack *stack) {
+  // A collective's schema does not say what it writes, so its results would be lost.
+  TORCH_CHECK_NOT_IMPLEMENTED(!op.schema().name().starts_with("c10d::"),
+                              "wick: ", op.operator_name(), " takes no wick tensors");
   announce(c10::toString(op.operator_name()));
   const size_t count = op.schema().arguments().size();
   for (size_t i = 0; i < count; i++) {
@@ -95,10 +93,6 @@ TORCH_LIBRARY_FRAGMENT(_wick, library) {
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&fall_back>());
-}
-
-TORCH_LIBRARY_IMPL(_, AutocastPrivateUse1, library) {
-  library.fallback(torch::CppFunction::makeFromBoxedFunction<&refuse_autocast>());
 }
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {

@@ -42,6 +42,7 @@ c10::DeviceIndex resolve(c10::DeviceIndex index);
 void synchronize(c10::DeviceIndex index);
 void manual_seed_all(uint64_t seed);
 bool has_started();
+bool is_in_bad_fork();
 
 // memory.cpp. A place's buffer is borrowed, and is NULL if nothing was ever allocated.
 struct Place {

@@ -57,10 +57,15 @@ struct DeviceMemory final : c10::DeviceAllocator {
     stats.allocated_bytes[0].peak = bytes(WK_MEMORY_PEAK_ALLOCATED);
     stats.reserved_bytes[0].current = bytes(WK_MEMORY_RESERVED);
     stats.reserved_bytes[0].peak = bytes(WK_MEMORY_PEAK_RESERVED);
+    stats.active_bytes = stats.allocated_bytes;
+    stats.num_alloc_retries = wk_memory_count(device_at(index), WK_MEMORY_RETRIES);
+    stats.num_ooms = wk_memory_count(device_at(index), WK_MEMORY_FAILURES);
     return stats;
   }
 
-  void resetAccumulatedStats(c10::DeviceIndex /*index*/) override {}
+  void resetAccumulatedStats(c10::DeviceIndex index) override {
+    wk_memory_reset_counts(device_at(index));
+  }
 
   void resetPeakStats(c10::DeviceIndex index) override {
     wk_memory_reset_peaks(device_at(index));
@@ -106,6 +111,38 @@ private:
   std::mutex lock_;
   std::set<const void *> blocks_;
 };
+
+// Another library's memory, which it gets back once the work that is queued on it is done.
+void give_back(void *lender) {
+  const std::unique_ptr<c10::Storage> storage(static_cast<c10::Storage *>(lender));
+  if (is_in_bad_fork()) return;
+  wk_scope *s = wk_scope_open();
+  wk_event *event = wk_event_record(s, device_at(storage->device().index()));
+  wk_event_wait(s, event);
+  wk_event_destroy(event);
+  wk_scope_close(s);
+}
+
+// Gives a buffer to a tensor that DLPack has made from a bare address.
+at::Tensor adopt_memory(const at::Tensor &x) {
+  if (x.numel() == 0) return x.new_empty(x.sizes());
+  const Frame s;
+  wk_device *device = device_at(x.device().index());
+  const auto address = reinterpret_cast<uintptr_t>(x.storage().data());
+  TORCH_CHECK_VALUE(address % x.itemsize() == 0, "wick: this memory is misaligned for ",
+                    x.scalar_type());
+  wk_buffer *buffer = wk_buffer_retain(wk_buffer_find(device, address));
+  if (!buffer) {
+    const size_t lead_bytes =
+        std::string_view(wk_device_driver(device)) == "cpu" ? 0 : address % 16;
+    buffer = wk_buffer_adopt(s, device, address - lead_bytes, x.storage().nbytes() + lead_bytes);
+    s.check();
+    wk_buffer_on_release(buffer, give_back, new c10::Storage(x.storage()));
+  }
+  const auto offset = static_cast<int64_t>((address - wk_buffer_address(buffer)) / x.itemsize());
+  const c10::Storage storage = storage_over(buffer, x.device().index());
+  return x.new_empty({0}).set_(storage, offset + x.storage_offset(), x.sizes(), x.strides());
+}
 
 const c10::AllocatorRegisterer<kDevice> allocator_registration(allocator());
 
@@ -158,6 +195,10 @@ void resize_storage(const c10::Storage &storage, size_t size_bytes) {
   }
   storage.set_data_ptr_noswap(std::move(fresh));
   storage.set_nbytes(size_bytes);
+}
+
+TORCH_LIBRARY_FRAGMENT(_wick, library) {
+  library.def("adopt_memory", adopt_memory);
 }
 
 } // namespace wick

@@ -133,6 +133,9 @@ bool suits_nested_tensor(const at::Tensor & /*batch*/, const at::Tensor & /*mask
   return false;
 }
 
+// With one queue, memory that is freed is safe to use again at once.
+void record_stream(at::Tensor & /*self*/, c10::Stream /*stream*/) {}
+
 } // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -153,6 +156,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from", TORCH_FN(copy_from));
   library.impl("_copy_from_and_resize", TORCH_FN(copy_from_and_resize));
   library.impl("_nested_tensor_from_mask_left_aligned", TORCH_FN(suits_nested_tensor));
+  library.impl("record_stream", TORCH_FN(record_stream));
   library.impl("_local_scalar_dense", TORCH_FN(item));
 }
 

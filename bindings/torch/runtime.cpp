@@ -17,6 +17,16 @@ wk_device *numbered(int64_t index) {
 
 TORCH_LIBRARY(_wick, library) {
   define_query(library, "has_started", [] { return has_started(); });
+  define_query(library, "is_in_bad_fork", [] { return is_in_bad_fork(); });
+  define_query(library, "max_rank", [] { return int64_t{WK_MAX_RANK}; });
+  define_query(library, "knows_dtype",
+               [](c10::ScalarType type) { return dtype_of(type) != WK_DTYPE_NONE; });
+  define_query(library, "stream", [](int64_t index) {
+    const Frame s;
+    void *stream = wk_device_stream(s, numbered(index));
+    s.check();
+    return int64_t{reinterpret_cast<intptr_t>(stream)};
+  });
   define_query(library, "device_count", [] { return static_cast<int64_t>(device_count()); });
   define_query(library, "driver",
                [](int64_t index) { return std::string(wk_device_driver(numbered(index))); });

@@ -16,7 +16,8 @@
 wk_tensor *numbers(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes, int64_t limit);
 
 extern const workload maps_workloads[], reductions_workloads[], orders_workloads[],
-    products_workloads[], linears_workloads[], attention_workloads[], queue_workloads[];
+    products_workloads[], linears_workloads[], attention_workloads[], convoys_workloads[],
+    queue_workloads[];
 
 /* formulas.c: as workload_at(), for each formula in each class of dtype. */
 bool formula_workload_at(int index, workload *work);

@@ -10,8 +10,8 @@ wk_tensor *numbers(wk_scope *s, wk_device *device, wk_dtype dtype, wk_dims sizes
 
 bool workload_at(int index, workload *work) {
   static const workload *const families[] = {
-      maps_workloads,    reductions_workloads, orders_workloads, products_workloads,
-      linears_workloads, attention_workloads,  queue_workloads};
+      maps_workloads,    reductions_workloads, orders_workloads,  products_workloads,
+      linears_workloads, attention_workloads,  convoys_workloads, queue_workloads};
   for (int i = 0; i < WK_COUNT(families); i++) {
     for (const workload *row = families[i]; row->run; row++) {
       if (index-- > 0) continue;

@@ -85,4 +85,10 @@ WK_API int wk_op_find_argument(const wk_op *op, const char *name);
 WK_API void wk_op_call(wk_scope *s, const wk_op *op, const wk_value *arguments,
                        wk_tensor *const *outs, wk_tensor **results);
 
+/* `count` calls of an op that is no out= form, whose arguments, and results, lie one call's after
+ * another's. The outcome is that of making them in order, but elementwise ops, copies and norms of
+ * whole tensors take few launches. After a failure, any of the calls may have been left out. */
+WK_API void wk_op_call_each(wk_scope *s, const wk_op *op, int count, const wk_value *arguments,
+                            wk_tensor **results);
+
 #endif

@@ -36,11 +36,21 @@ typedef enum wk_memory_figure {
   WK_MEMORY_RESERVED,  /* allocated, plus what the allocator keeps for reuse */
   WK_MEMORY_PEAK_ALLOCATED,
   WK_MEMORY_PEAK_RESERVED,
+  WK_MEMORY_LIMIT,
 } wk_memory_figure;
 
 WK_API size_t wk_memory_bytes(wk_device *device, wk_memory_figure figure);
 WK_API void wk_memory_reset_peaks(wk_device *device);
 WK_API void wk_memory_empty_cache(wk_device *device);
+
+/* How often memory has been short. */
+typedef enum wk_memory_tally {
+  WK_MEMORY_RETRIES,  /* the cache was emptied to make room */
+  WK_MEMORY_FAILURES, /* an allocation failed */
+} wk_memory_tally;
+
+WK_API int64_t wk_memory_count(wk_device *device, wk_memory_tally tally);
+WK_API void wk_memory_reset_counts(wk_device *device);
 
 /* An allocation that would reserve more than this fails. At first it is the total. */
 WK_API void wk_memory_set_limit(wk_device *device, size_t limit_bytes);
@@ -58,6 +68,10 @@ WK_API wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes);
  * aligned to 16 bytes. It must also outlive the work that is queued on the buffer. */
 WK_API wk_buffer *wk_buffer_adopt(wk_scope *s, wk_device *device, uintptr_t address,
                                   size_t size_bytes);
+
+/* For a borrowed or adopted buffer: `notify` is called as its last reference goes, on that thread.
+ * Work may still be queued on it then. */
+WK_API void wk_buffer_on_release(wk_buffer *buffer, void (*notify)(void *context), void *context);
 
 WK_API size_t wk_buffer_bytes(const wk_buffer *buffer);
 

@@ -3,29 +3,18 @@
 import atexit
 import ctypes
 import os
+import sys
 from pathlib import Path
 
 import torch
 
-from . import _build, _runtime
+from . import _build, _dlpack, _patches, _runtime
 
 
 def _finish_queued_work(process: int) -> None:
     """A driver's threads must not be at work while its library is torn down."""
     if os.getpid() == process and _runtime.is_initialized():
         _runtime.synchronize()
-
-
-def _format_on_the_host() -> None:
-    """To choose a format, `print` computes in float64 on any device that PyTorch does not know to
-    lack it, and waits once for each element. There is no hook for either."""
-    choose_format = torch._tensor_str._Formatter.__init__
-
-    def from_a_copy(formatter: torch._tensor_str._Formatter, tensor: torch.Tensor) -> None:
-        shown = tensor.cpu() if tensor.device.type == "wick" else tensor
-        choose_format(formatter, shown)  # type: ignore[no-untyped-call]
-
-    torch._tensor_str._Formatter.__init__ = from_a_copy  # type: ignore[method-assign]
 
 
 def register(glue: Path) -> None:
@@ -38,5 +27,7 @@ def register(glue: Path) -> None:
     torch.utils.rename_privateuse1_backend("wick")
     torch._register_device_module("wick", _runtime)
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
-    _format_on_the_host()
+    sys.modules["torch.wick.profiler"] = _runtime.profiler
+    _patches.apply()
+    _dlpack.register()
     atexit.register(_finish_queued_work, os.getpid())

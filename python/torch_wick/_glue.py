@@ -17,5 +17,8 @@ def build() -> Path:
         f"torch {torch.__version__}",
         str(torch.version.git_version),
         [Path(__file__), *sorted(_build.PACKAGE.glob("glue/*"))],
-        ["-isystem", str(_TORCH / "include"), f"-L{_TORCH / 'lib'}", "-ltorch_cpu", "-lc10"],
+        [
+            *(["-DWICK_HAS_DISTRIBUTED"] if torch.distributed.is_available() else []),
+            *("-isystem", str(_TORCH / "include"), f"-L{_TORCH / 'lib'}", "-ltorch_cpu", "-lc10"),
+        ],
     )

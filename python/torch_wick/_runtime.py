@@ -3,38 +3,43 @@
 Wherever a function takes a device, None means the current one.
 """
 
-import enum
+import dataclasses
+from collections.abc import Iterable
 
 import torch
 
+from . import _profiler
+from ._dlpack import from_dlpack as from_dlpack
+from ._indices import Device, index_of
 from ._kernel import Kernel as Kernel
 from ._kernel import compile_kernel as compile_kernel
+from ._memory import current_allocated_memory as current_allocated_memory
+from ._memory import driver_allocated_memory as driver_allocated_memory
+from ._memory import empty_cache as empty_cache
+from ._memory import get_per_process_memory_fraction as get_per_process_memory_fraction
+from ._memory import max_memory_allocated as max_memory_allocated
+from ._memory import max_memory_reserved as max_memory_reserved
+from ._memory import mem_get_info as mem_get_info
+from ._memory import memory_allocated as memory_allocated
+from ._memory import memory_reserved as memory_reserved
+from ._memory import memory_stats as memory_stats
+from ._memory import memory_summary as memory_summary
+from ._memory import recommended_max_memory as recommended_max_memory
+from ._memory import reset_accumulated_memory_stats as reset_accumulated_memory_stats
+from ._memory import reset_peak_memory_stats as reset_peak_memory_stats
+from ._memory import set_per_process_memory_fraction as set_per_process_memory_fraction
 from ._queries import ask
+from ._queue import Event as Event
+from ._queue import Stream as Stream
+from ._queue import current_stream as current_stream
+from ._queue import default_stream as default_stream
+from ._queue import set_stream as set_stream
+from ._queue import stream as stream
 
-_Device = torch.device | str | int | None
+profiler = _profiler
 
 # Without this, torch.utils.checkpoint does not restore random state, and recomputes other dropout.
 _initialized = True
-
-
-class _Figure(enum.IntEnum):
-    """wk_memory_figure"""
-
-    TOTAL = 0
-    ALLOCATED = 1
-    RESERVED = 2
-    PEAK_ALLOCATED = 3
-    PEAK_RESERVED = 4
-
-
-def _index(device: _Device) -> int:
-    if isinstance(device, str):
-        device = torch.device(device)
-    if isinstance(device, torch.device):
-        if device.type != "wick":
-            raise ValueError(f"expected a wick device, got {device}")
-        device = device.index
-    return -1 if device is None else device
 
 
 def is_available() -> bool:
@@ -55,61 +60,50 @@ def current_device() -> int:
     return torch.accelerator.current_device_index()
 
 
-def set_device(device: _Device) -> None:
-    torch.accelerator.set_device_index(_index(device))
+def set_device(device: Device) -> None:
+    torch.accelerator.set_device_index(index_of(device))
 
 
 class device(torch.accelerator.device_index):  # noqa: N801
     """A context in which another device is the current one."""
 
-    def __init__(self, device: _Device) -> None:
-        index = _index(device)
+    def __init__(self, device: Device) -> None:
+        index = index_of(device)
         super().__init__(index if index >= 0 else None)
 
 
-def get_device_name(device: _Device = None) -> str:
-    return str(ask.device_name(_index(device)))
+def get_device_name(device: Device = None) -> str:
+    return str(ask.device_name(index_of(device)))
 
 
-def get_driver_name(device: _Device = None) -> str:
+def get_driver_name(device: Device = None) -> str:
     """The driver behind the device: metal, cuda, opencl or cpu."""
-    return str(ask.driver(_index(device)))
+    return str(ask.driver(index_of(device)))
 
 
-def synchronize(device: _Device = None) -> None:
+@dataclasses.dataclass(frozen=True)
+class _Properties:
+    name: str
+    driver: str
+    total_memory: int
+
+
+def get_device_properties(device: Device = None) -> _Properties:
+    return _Properties(get_device_name(device), get_driver_name(device), mem_get_info(device)[1])
+
+
+def is_bf16_supported(including_emulation: bool = True) -> bool:
+    """Every device stores it, and computes it in float32."""
+    return True
+
+
+def synchronize(device: Device = None) -> None:
     """Waits for all work, and raises any error that it met."""
-    ask.synchronize(_index(device))
+    ask.synchronize(index_of(device))
 
 
-class Event:
-    """A place in the current device's queue, to wait for or to time."""
-
-    def __init__(self, enable_timing: bool = False) -> None:
-        # Held and not inherited, because torch.Event cannot time one of its subclasses.
-        self._event = torch.Event("wick", enable_timing=enable_timing)
-
-    def record(self) -> None:
-        self._event.record()
-
-    def wait(self) -> None:
-        """Later work waits for the event, as it always does in a device's one queue."""
-        self._event.wait()
-
-    def query(self) -> bool:
-        return self._event.query()
-
-    def synchronize(self) -> None:
-        self._event.synchronize()
-
-    def elapsed_time(self, end_event: "Event") -> float:
-        """In milliseconds. This waits for both events."""
-        self.synchronize()
-        end_event.synchronize()
-        return self._event.elapsed_time(end_event._event)
-
-
-def _generator(device: _Device) -> torch.Generator:
-    generator: torch.Generator = ask.default_generator(_index(device))
+def _generator(device: Device) -> torch.Generator:
+    generator: torch.Generator = ask.default_generator(index_of(device))
     return generator
 
 
@@ -126,72 +120,33 @@ def seed() -> None:
     _generator(None).seed()
 
 
+def seed_all() -> None:
+    manual_seed_all(torch.Generator().seed())
+
+
 def initial_seed() -> int:
     return _generator(None).initial_seed()
 
 
-def get_rng_state(device: _Device = None) -> torch.Tensor:
+def get_rng_state(device: Device = None) -> torch.Tensor:
     return _generator(device).get_state()
 
 
-def set_rng_state(new_state: torch.Tensor, device: _Device = None) -> None:
+def set_rng_state(new_state: torch.Tensor, device: Device = None) -> None:
     _generator(device).set_state(new_state)
 
 
-def _memory(device: _Device, figure: _Figure) -> int:
-    return int(ask.memory_bytes(_index(device), figure.value))
+def get_rng_state_all() -> list[torch.Tensor]:
+    return [get_rng_state(index) for index in range(device_count())]
 
 
-def memory_allocated(device: _Device = None) -> int:
-    """The bytes that live tensors hold."""
-    return _memory(device, _Figure.ALLOCATED)
-
-
-def max_memory_allocated(device: _Device = None) -> int:
-    return _memory(device, _Figure.PEAK_ALLOCATED)
-
-
-def memory_reserved(device: _Device = None) -> int:
-    """The bytes that live tensors hold, plus those kept for reuse."""
-    return _memory(device, _Figure.RESERVED)
-
-
-def max_memory_reserved(device: _Device = None) -> int:
-    return _memory(device, _Figure.PEAK_RESERVED)
-
-
-def current_allocated_memory() -> int:
-    return memory_allocated()
-
-
-def driver_allocated_memory() -> int:
-    return memory_reserved()
-
-
-def recommended_max_memory() -> int:
-    """All the memory that the device has."""
-    return _memory(None, _Figure.TOTAL)
-
-
-def reset_peak_memory_stats(device: _Device = None) -> None:
-    ask.reset_peaks(_index(device))
-
-
-def empty_cache() -> None:
-    """Gives the memory that is kept for reuse back to the driver."""
-    if is_initialized():
-        ask.empty_cache(_index(None))
-
-
-def set_per_process_memory_fraction(fraction: float, device: _Device = None) -> None:
-    """Allocations beyond this share of the device's memory raise `torch.OutOfMemoryError`."""
-    if not 0 <= fraction <= 1:
-        raise ValueError(f"expected a fraction from 0 to 1, got {fraction}")
-    ask.set_memory_limit(_index(device), int(fraction * _memory(device, _Figure.TOTAL)))
+def set_rng_state_all(new_states: Iterable[torch.Tensor]) -> None:
+    for index, state in enumerate(new_states):
+        set_rng_state(state, index)
 
 
 def get_amp_supported_dtype() -> list[torch.dtype]:
-    """PyTorch asks for this even to turn autocast off, as rotary embeddings do."""
+    """Those that autocast may lower to."""
     return [torch.float16, torch.bfloat16]
 
 
@@ -200,5 +155,5 @@ def _lazy_init() -> None:
 
 
 def _is_in_bad_fork() -> bool:
-    """PyTorch asks before it seeds, and seeding touches no driver's queue."""
-    return False
+    """PyTorch asks before it seeds."""
+    return bool(ask.is_in_bad_fork())

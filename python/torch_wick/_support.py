@@ -14,12 +14,6 @@ from ._queries import ask
 
 Decompositions = dict[Any, Callable[..., Any]]
 
-_MAX_RANK = 16
-_DTYPES = {
-    *(torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64),
-    *(torch.float16, torch.bfloat16, torch.float32, torch.float64),
-    *(torch.complex64, torch.complex128),
-}
 _ARGUMENTS: dict[Any, Any] = {
     torch.Tensor: specs.TensorArgument,
     torch.SymBool | bool: specs.SymBoolArgument,
@@ -44,11 +38,12 @@ def has_op(target: Any) -> bool:
 
 def lack_for(x: torch.Tensor) -> str | None:
     """What a program would need in order to hold `x`, and does not have."""
-    if x.dtype not in _DTYPES:
+    if not ask.knows_dtype(x.dtype):
         return str(x.dtype)
     if x.layout != torch.strided:
         return str(x.layout)
-    return f"tensors of more than {_MAX_RANK} dimensions" if x.dim() > _MAX_RANK else None
+    max_rank = ask.max_rank()
+    return f"tensors of more than {max_rank} dimensions" if x.dim() > max_rank else None
 
 
 def argument_for(node: fx.Node) -> Any:

@@ -34,7 +34,7 @@ static void raise_to(size_t *peak, size_t value) {
 void wk_allocator_init(wk_allocator *allocator, size_t total_bytes, size_t max_buffer_bytes) {
   pthread_mutex_init(&allocator->lock, NULL);
   allocator->bytes[WK_MEMORY_TOTAL] = total_bytes;
-  allocator->limit_bytes = total_bytes;
+  allocator->bytes[WK_MEMORY_LIMIT] = total_bytes;
   /* The largest capacity that the device can give. */
   size_t most_bytes = max_buffer_bytes < total_bytes ? max_buffer_bytes : total_bytes;
   size_t step_bytes = step_for(most_bytes);
@@ -60,7 +60,8 @@ static void drop_cached(wk_device *device) {
 static wk_buffer *reserve(wk_device *device, size_t capacity_bytes) {
   wk_allocator *allocator = &device->allocator;
   size_t reserved_bytes = allocator->bytes[WK_MEMORY_RESERVED] + capacity_bytes;
-  wk_buffer *buffer = reserved_bytes <= allocator->limit_bytes ? calloc(1, sizeof *buffer) : NULL;
+  bool is_allowed = reserved_bytes <= allocator->bytes[WK_MEMORY_LIMIT];
+  wk_buffer *buffer = is_allowed ? calloc(1, sizeof *buffer) : NULL;
   if (!buffer) return NULL;
   buffer->device = device;
   buffer->capacity_bytes = capacity_bytes;
@@ -90,6 +91,7 @@ static wk_buffer *take(wk_device *device, size_t capacity_bytes) {
   if (idle_bytes > FREE_CACHE_BYTES + 2 * allocator->high_water_bytes) drop_cached(device);
   buffer = reserve(device, capacity_bytes);
   if (buffer) return buffer;
+  allocator->counts[WK_MEMORY_RETRIES]++;
   drop_cached(device);
   return reserve(device, capacity_bytes);
 }
@@ -120,11 +122,12 @@ static wk_buffer *allocate(wk_scope *s, wk_device *device, size_t size_bytes) {
     raise_to(&allocator->bytes[WK_MEMORY_PEAK_ALLOCATED], *allocated_bytes);
     raise_to(&allocator->high_water_bytes, *allocated_bytes);
   } else {
+    allocator->counts[WK_MEMORY_FAILURES]++;
     wk_fail(s, WK_ERROR_MEMORY,
             "out of memory on %s:%d (%s): tried to allocate %.1f MiB, with %.1f MiB in use of "
             "%.1f MiB allowed, and at most %.1f MiB in one buffer",
             device->driver, device->index, device->name, (double)size_bytes / 0x1p20,
-            (double)*allocated_bytes / 0x1p20, (double)allocator->limit_bytes / 0x1p20,
+            (double)*allocated_bytes / 0x1p20, (double)allocator->bytes[WK_MEMORY_LIMIT] / 0x1p20,
             (double)allocator->max_buffer_bytes / 0x1p20);
   }
   pthread_mutex_unlock(&allocator->lock);
@@ -164,6 +167,7 @@ wk_buffer *wk_buffer_retain(wk_buffer *buffer) {
 void wk_buffer_release(wk_buffer *buffer) {
   if (!buffer || atomic_fetch_sub(&buffer->references, 1) > 1) return;
   if (buffer->capacity_bytes == 0) {
+    if (buffer->notify) buffer->notify(buffer->context);
     free(buffer);
     return;
   }
@@ -175,6 +179,12 @@ void wk_buffer_release(wk_buffer *buffer) {
   *bin = buffer;
   allocator->bytes[WK_MEMORY_ALLOCATED] -= buffer->capacity_bytes;
   pthread_mutex_unlock(&allocator->lock);
+}
+
+void wk_buffer_on_release(wk_buffer *buffer, void (*notify)(void *context), void *context) {
+  if (!buffer) return;
+  buffer->notify = notify;
+  buffer->context = context;
 }
 
 size_t wk_buffer_bytes(const wk_buffer *buffer) {
@@ -196,7 +206,7 @@ wk_buffer *wk_buffer_find(wk_device *device, uintptr_t address) {
 }
 
 size_t wk_memory_bytes(wk_device *device, wk_memory_figure figure) {
-  if (!device || (unsigned)figure > WK_MEMORY_PEAK_RESERVED) return 0;
+  if (!device || (unsigned)figure > WK_MEMORY_LIMIT) return 0;
   pthread_mutex_lock(&device->allocator.lock);
   size_t size_bytes = device->allocator.bytes[figure];
   pthread_mutex_unlock(&device->allocator.lock);
@@ -212,6 +222,21 @@ void wk_memory_reset_peaks(wk_device *device) {
   pthread_mutex_unlock(&device->allocator.lock);
 }
 
+int64_t wk_memory_count(wk_device *device, wk_memory_tally tally) {
+  if (!device || (unsigned)tally > WK_MEMORY_FAILURES) return 0;
+  pthread_mutex_lock(&device->allocator.lock);
+  int64_t count = device->allocator.counts[tally];
+  pthread_mutex_unlock(&device->allocator.lock);
+  return count;
+}
+
+void wk_memory_reset_counts(wk_device *device) {
+  if (!device) return;
+  pthread_mutex_lock(&device->allocator.lock);
+  memset(device->allocator.counts, 0, sizeof device->allocator.counts);
+  pthread_mutex_unlock(&device->allocator.lock);
+}
+
 void wk_memory_empty_cache(wk_device *device) {
   if (!device) return;
   pthread_mutex_lock(&device->allocator.lock);
@@ -222,7 +247,7 @@ void wk_memory_empty_cache(wk_device *device) {
 void wk_memory_set_limit(wk_device *device, size_t limit_bytes) {
   if (!device) return;
   pthread_mutex_lock(&device->allocator.lock);
-  device->allocator.limit_bytes = limit_bytes;
+  device->allocator.bytes[WK_MEMORY_LIMIT] = limit_bytes;
   drop_cached(device); /* or a cached buffer could be handed out beyond the limit */
   pthread_mutex_unlock(&device->allocator.lock);
 }

@@ -20,14 +20,17 @@ struct wk_buffer {
   wk_buffer *next;       /* in its bin, while cached */
   wk_buffer *next_reserved;
   bool is_cached;
+  void (*notify)(void *context); /* of the release of memory that is someone else's, or NULL */
+  void *context;
 };
 
 enum { WK_BINS_PER_DOUBLING = 16, WK_BIN_COUNT = 64 * WK_BINS_PER_DOUBLING };
 
 typedef struct wk_allocator {
   pthread_mutex_t lock;
-  size_t bytes[WK_MEMORY_PEAK_RESERVED + 1]; /* by wk_memory_figure */
-  size_t limit_bytes, max_buffer_bytes;
+  size_t bytes[WK_MEMORY_LIMIT + 1];      /* by wk_memory_figure */
+  int64_t counts[WK_MEMORY_FAILURES + 1]; /* by wk_memory_tally */
+  size_t max_buffer_bytes;
   size_t high_water_bytes; /* the peak that is never reset, which bounds the cache */
   wk_buffer *bins[WK_BIN_COUNT];
   wk_buffer *reserved; /* every buffer, live or cached */

@@ -6,6 +6,7 @@
 
 typedef struct wk_command wk_command;
 typedef struct wk_batch wk_batch;
+typedef struct wk_convoy wk_convoy;
 typedef struct wk_mark wk_mark; /* an event, as its backend or driver likes to keep it */
 
 /* Work runs in submission order. Failures go to `s`; late ones surface at `wait` or `download`. */
@@ -36,6 +37,9 @@ typedef struct wk_backend {
 
   /* Optional, and may give NULL. A device that has a stream to give also has true addresses. */
   void *(*stream)(wk_device *device);
+
+  /* Optional: runs a convoy's members together. Without it no command ever waits in one. */
+  void (*convey)(wk_scope *s, wk_device *device, const wk_convoy *convoy);
 } wk_backend;
 
 struct wk_device {
@@ -47,6 +51,7 @@ struct wk_device {
   bool has_float64;
   wk_allocator allocator;
   wk_generator generator;
+  const struct wk_tracer *_Atomic tracer;
 
   /* So that `wick selftest` can hold each fast path against the portable code, and name it. */
   bool is_plain;                 /* every fast path is declined */

@@ -43,3 +43,7 @@ double wk_event_seconds(wk_scope *s, wk_event *from, wk_event *to) {
             from->device->driver, from->device->index, to->device->driver, to->device->index);
   return wk_ok(s) ? to->device->backend->seconds(s, to->device, from->mark, to->mark) : 0;
 }
+
+void wk_device_set_tracer(wk_device *device, const wk_tracer *tracer) {
+  if (device) device->tracer = tracer;
+}

@@ -84,8 +84,17 @@ static void unmark(wk_device *device, wk_mark *mark) {
   free(mark);
 }
 
-static const wk_backend backend = {alloc,    release, upload,  download, submit, wait_for_nothing,
-                                   mark_now, reach,   seconds, unmark};
+static const wk_backend backend = {alloc,
+                                   release,
+                                   upload,
+                                   download,
+                                   submit,
+                                   wait_for_nothing,
+                                   mark_now,
+                                   reach,
+                                   seconds,
+                                   unmark,
+                                   .convey = wk_cpu_convey};
 wk_device wk_cpu = {.backend = &backend, .driver = "cpu", .is_host = true, .has_float64 = true};
 
 /* The best that the processor has, or that WICK_CPU_ISA allows. NULL if that is no known name. */

@@ -13,6 +13,7 @@ void wk_cpu_set_plain(bool is_plain);
 
 #define WK_CPU_DECLARE(name, type) void wk_cpu_##name(wk_scope *s, const type *command);
 WK_PRIMITIVES(WK_CPU_DECLARE)
+void wk_cpu_convey(wk_scope *s, wk_device *device, const wk_convoy *convoy);
 
 static inline char *wk_address(wk_operand operand, int64_t offset) {
   return (char *)operand.buffer->memory + (operand.offset + offset) * wk_width(operand.dtype);

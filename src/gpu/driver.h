@@ -25,7 +25,8 @@ typedef struct wk_gpu_facts {
   int processor_count; /* units that each run whole groups */
   int max_threads;     /* in a group of any kernel, or 0 if only the usual 256 are sure */
   bool has_float64;
-  bool groups_may_wait; /* for earlier ones, since groups start in order and keep running */
+  bool groups_may_wait;   /* for earlier ones, since groups start in order and keep running */
+  bool follows_addresses; /* kernels reach any buffer from any other, and take 4 KB of arguments */
 } wk_gpu_facts;
 
 typedef struct wk_bytes {

@@ -62,6 +62,13 @@ static void submit(wk_scope *s, wk_device *device, const wk_command *command) {
   pthread_mutex_unlock(&gpu->lock);
 }
 
+static void convey(wk_scope *s, wk_device *device, const wk_convoy *convoy) {
+  wk_gpu *gpu = gpu_of(device);
+  pthread_mutex_lock(&gpu->lock);
+  wk_gpu_convey(s, gpu, convoy);
+  pthread_mutex_unlock(&gpu->lock);
+}
+
 static void replay(wk_scope *s, wk_device *device, wk_batch *batch) {
   wk_gpu *gpu = gpu_of(device);
   pthread_mutex_lock(&gpu->lock);
@@ -120,9 +127,9 @@ static void *stream_of(wk_device *device) {
   return gpu->driver->stream ? gpu->driver->stream(gpu->context) : NULL;
 }
 
-static const wk_backend backend = {alloc,          release,    upload,   download, submit,
-                                   wait_for_queue, mark_queue, reach,    seconds,  unmark,
-                                   replay,         forget,     stream_of};
+static const wk_backend backend = {alloc,          release,    upload,    download, submit,
+                                   wait_for_queue, mark_queue, reach,     seconds,  unmark,
+                                   replay,         forget,     stream_of, convey};
 
 wk_device *wk_gpu_open(wk_scope *s, const wk_driver *driver, int index) {
   wk_gpu *gpu = wk_host_alloc(s, sizeof *gpu);

@@ -31,6 +31,7 @@ typedef struct wk_gpu {
   void wk_gpu_##name(wk_scope *s, wk_gpu *gpu, const type *command);
 WK_PRIMITIVES(WK_GPU_DECLARE)
 void wk_gpu_run(wk_scope *s, wk_gpu *gpu, const wk_command *command);
+void wk_gpu_convey(wk_scope *s, wk_gpu *gpu, const wk_convoy *convoy);
 
 /* From disk or from the compiler, for the caller to unload. NULL after a failure. */
 wk_compiled *wk_gpu_build(wk_scope *s, wk_gpu *gpu, const char *source, const char *entry);
@@ -60,6 +61,9 @@ int wk_pack_width(wk_dtype dtype, wk_dims multiples);
 /* Whether an operand's innermost run can be cut into aligned packs; and doing so to a loop. */
 bool wk_loop_packs(const wk_loop *loop, int operand, int width);
 void wk_loop_pack(wk_loop *loop, int width);
+
+/* The macro MEASURE, for a fold in `dtype`. */
+wk_define wk_measure_define(wk_measure measure, wk_dtype dtype);
 
 /* Work space for one command. Release its buffer as soon as the launches are submitted. */
 wk_operand wk_gpu_scratch(wk_scope *s, wk_gpu *gpu, wk_dtype dtype, int64_t count);

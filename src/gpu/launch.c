@@ -22,6 +22,7 @@ void wk_gpu_launch(wk_scope *s, wk_gpu *gpu, const wk_variant *variant, wk_launc
   launch.groups = groups;
   launch.may_start_early = gpu->is_replaying && strstr(variant->kernel->text, "AWAIT_EARLIER();");
   gpu->driver->launch(s, gpu->context, kernel, &launch);
+  s->launch_count++;
   if (gpu->memo) wk_gpu_note(s, gpu, kernel, &launch);
 }
 

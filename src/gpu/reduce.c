@@ -35,9 +35,9 @@ static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool ma
   return p;
 }
 
-static wk_define measure_of(const wk_reduce_command *reduce) {
-  if (reduce->measure == WK_MEASURE_VALUE) return (wk_define){"MEASURE", "a", 0};
-  return WK_FORMULA_OF("MEASURE", wk_measure_formula(reduce->measure), reduce->fold.dtype);
+wk_define wk_measure_define(wk_measure measure, wk_dtype dtype) {
+  if (measure == WK_MEASURE_VALUE) return (wk_define){"MEASURE", "a", 0};
+  return WK_FORMULA_OF("MEASURE", wk_measure_formula(measure), dtype);
 }
 
 static void launch_terms(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, plan p,
@@ -90,7 +90,7 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
     variant.defines[2] = WK_NUMBER_OF("WIDTH", p.width);
     variant.defines[3] = WK_TAG_OF("IN", in.dtype);
     variant.defines[4] = WK_TAG_OF("OUT", out.dtype);
-    variant.defines[5] = measure_of(reduce);
+    variant.defines[5] = wk_measure_define(reduce->measure, fold.dtype);
     variant.defines[6] = WK_NUMBER_OF("CENTERED", is_centered);
   }
   if (wk_reduces_terms(reduce))

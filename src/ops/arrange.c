@@ -1,5 +1,6 @@
 /* Ops that copy elements into another arrangement. */
 #include "ops/ops.h"
+#include "prim/convoy.h"
 
 #include <stdlib.h>
 
@@ -51,12 +52,15 @@ WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
       wk_new_in_format(s, first->device, wk_result_type(s, tensors), wk_shape_dims(&shape),
                        channels_last ? format : WK_FORMAT_CONTIGUOUS);
   int64_t start = 0;
+  wk_convoy convoy;
+  wk_convoy_open(s, &convoy);
   for (int i = 0; i < tensors.count && wk_ok(s); i++) {
     wk_tensor *x = tensors.values[i];
     if (is_skipped(x)) continue;
     wk_prim_copy(s, wk_narrowed(s, out, d, start, x->sizes[d]), x);
     start += x->sizes[d];
   }
+  wk_convoy_close(s, &convoy);
   return out;
 }
 

@@ -186,10 +186,12 @@ static void run(wk_scope *s, const wk_row *row, const wk_value *given, wk_tensor
   if (!wk_ok(s)) return;
 
   s->target = outs && row->result_count == 1 ? outs[0] : NULL;
-  if (seen.sparse)
-    results[0] = run_sparse(s, row, values, seen.sparse);
-  else
+  if (seen.sparse) {
+    wk_tensor *result = run_sparse(s, row, values, seen.sparse);
+    if (row->result_count) results[0] = result;
+  } else {
     row->body(s, values, results);
+  }
   if (outs && wk_ok(s)) deliver(s, row->result_count, results, outs, can_resize);
 }
 

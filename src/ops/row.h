@@ -21,6 +21,7 @@
  *               no out= forms. An overload that ends in _copy gives a contiguous copy of the view,
  *               and one that ends in an underscore gives the view, since handles never change
  *   WK_MUTATOR  changes its first argument and returns that, and has none either
+ *   WK_UPDATE   changes tensors in its lists and has no result. No program can run it
  *
  * A body runs only in a scope that has not failed, inside a frame of its own, with its tensors on
  * one device.
@@ -51,7 +52,7 @@ typedef struct wk_argument {
 } wk_argument;
 
 /* What a row may do with its first argument. */
-typedef enum wk_effect { WK_READS, WK_ALIASES, WK_MUTATES } wk_effect;
+typedef enum wk_effect { WK_READS, WK_ALIASES, WK_MUTATES, WK_UPDATES } wk_effect;
 
 typedef struct wk_row {
   const char *function;
@@ -154,13 +155,7 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
 #define WK_BODY(type, name, ...)                                                                   \
   static type name##_body(__attribute__((unused)) wk_scope *s, WK_EACH(WK_MAY_IGNORE, __VA_ARGS__))
 
-#define WK_ROW(type, count, effect, name, overloads, outs, ...)                                    \
-  WK_BODY(type, name, __VA_ARGS__);                                                                \
-  static void name##_unboxed(wk_scope *s, const wk_value *values, wk_tensor **results) {           \
-    WK_RESULTS(type) made = {name##_body(s, WK_EACH(WK_UNBOX, __VA_ARGS__))};                      \
-    for (int i = 0; i < (count); i++)                                                              \
-      results[i] = made.each[i];                                                                   \
-  }                                                                                                \
+#define WK_ROW_DATA(count, effect, name, overloads, outs, ...)                                     \
   const wk_row wk_row_##name = {"wk_" #name,                                                       \
                                 overloads,                                                         \
                                 outs,                                                              \
@@ -168,7 +163,16 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
                                 count,                                                             \
                                 effect,                                                            \
                                 WK_COUNT(((wk_argument[]){WK_EACH(WK_DESCRIBE, __VA_ARGS__)})),    \
-                                {WK_EACH(WK_DESCRIBE, __VA_ARGS__)}};                              \
+                                {WK_EACH(WK_DESCRIBE, __VA_ARGS__)}}
+
+#define WK_ROW(type, count, effect, name, overloads, outs, ...)                                    \
+  WK_BODY(type, name, __VA_ARGS__);                                                                \
+  static void name##_unboxed(wk_scope *s, const wk_value *values, wk_tensor **results) {           \
+    WK_RESULTS(type) made = {name##_body(s, WK_EACH(WK_UNBOX, __VA_ARGS__))};                      \
+    for (int i = 0; i < (count); i++)                                                              \
+      results[i] = made.each[i];                                                                   \
+  }                                                                                                \
+  WK_ROW_DATA(count, effect, name, overloads, outs, __VA_ARGS__);                                  \
   type wk_##name(wk_scope *s, WK_EACH(WK_PARAMETER, __VA_ARGS__)) {                                \
     WK_RESULTS(type) made;                                                                         \
     wk_row_call(s, &wk_row_##name, WK_BOXED(__VA_ARGS__), NULL, false, made.each);                 \
@@ -207,6 +211,18 @@ wk_sparse_body *wk_sparse_body_of(const wk_row *row);
 #define WK_MUTATOR(name, overloads, ...)                                                           \
   WK_ROW(wk_tensor *, 1, WK_MUTATES, name, overloads, "", __VA_ARGS__)                             \
   WK_BODY(wk_tensor *, name, __VA_ARGS__)
+
+#define WK_UPDATE(name, overloads, ...)                                                            \
+  WK_BODY(void, name, __VA_ARGS__);                                                                \
+  static void name##_unboxed(wk_scope *s, const wk_value *values,                                  \
+                             __attribute__((unused)) wk_tensor **results) {                        \
+    name##_body(s, WK_EACH(WK_UNBOX, __VA_ARGS__));                                                \
+  }                                                                                                \
+  WK_ROW_DATA(0, WK_UPDATES, name, overloads, "", __VA_ARGS__);                                    \
+  void wk_##name(wk_scope *s, WK_EACH(WK_PARAMETER, __VA_ARGS__)) {                                \
+    wk_row_call(s, &wk_row_##name, WK_BOXED(__VA_ARGS__), NULL, false, NULL);                      \
+  }                                                                                                \
+  WK_BODY(void, name, __VA_ARGS__)
 
 #define WK_SPARSE(name, ...)                                                                       \
   WK_BODY(wk_tensor *, name##_sparse, __VA_ARGS__);                                                \

@@ -2,7 +2,7 @@
 
 void wk_batch_run(wk_scope *s, wk_device *device, wk_batch *batch) {
   if (!wk_ok(s) || batch->command_count == 0) return;
-  if (device->backend->replay) {
+  if (device->backend->replay && !device->tracer) {
     device->backend->replay(s, device, batch);
     return;
   }

@@ -44,6 +44,6 @@ struct wk_command {
   };
 };
 
-static inline void wk_submit(wk_scope *s, wk_device *device, const wk_command *command) {
-  if (wk_ok(s)) device->backend->submit(s, device, command);
-}
+const char *wk_primitive_name(wk_primitive primitive);
+
+void wk_submit(wk_scope *s, wk_device *device, const wk_command *command);

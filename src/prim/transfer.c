@@ -1,5 +1,6 @@
 /* Copies between devices. Only dense blocks cross, and the host does any conversion, because a
  * device may lack one of the two dtypes. */
+#include "prim/convoy.h"
 #include "prim/prim.h"
 
 static bool same_block(const wk_tensor *a, const wk_tensor *b) {
@@ -25,6 +26,7 @@ static void upload(wk_scope *s, wk_tensor *to, wk_tensor *from) {
   wk_tensor *block = wk_is_dense(to) ? to : wk_new(s, to->device, to->dtype, wk_sizes(to));
   wk_tensor *staged = same_block(block, from) ? from : new_block(s, from->device, block);
   wk_prim_copy(s, staged, from);
+  wk_convoy_send(s);
   if (!wk_ok(s)) return;
   to->device->backend->upload(s, block->buffer, bytes_of(block, block->offset), host_data(staged),
                               bytes_of(block, wk_numel(block)));
@@ -34,6 +36,7 @@ static void upload(wk_scope *s, wk_tensor *to, wk_tensor *from) {
 static void download(wk_scope *s, wk_tensor *to, wk_tensor *from) {
   wk_tensor *block = wk_is_dense(from) ? from : wk_prim_clone(s, from, from->dtype);
   wk_tensor *staged = same_block(block, to) ? to : new_block(s, to->device, block);
+  wk_convoy_send(s);
   if (!wk_ok(s)) return;
   from->device->backend->download(s, block->buffer, bytes_of(block, block->offset),
                                   host_data(staged), bytes_of(block, wk_numel(block)));
@@ -80,6 +83,7 @@ void wk_tensor_to_host(wk_scope *s, wk_tensor *x, void *data, size_t size_bytes)
   } else if (size_bytes) {
     wk_frame frame = wk_frame_open(s);
     x = wk_prim_packed(s, x, x->dtype);
+    wk_convoy_send(s);
     if (wk_ok(s))
       x->device->backend->download(s, x->buffer, bytes_of(x, x->offset), data, size_bytes);
     wk_frame_close(s, frame, NULL);

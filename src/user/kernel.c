@@ -1,4 +1,5 @@
 /* Compiles and launches a user's kernel. */
+#include "core/trace.h"
 #include "gpu/gpu.h"
 #include "prim/prim.h"
 #include "user/signature.h"
@@ -164,9 +165,11 @@ static void run(wk_scope *s, wk_kernel *kernel, wk_launch *launch, wk_tensors te
     launch->buffers[launch->buffer_count++] = staged[i]->buffer;
   }
   wk_gpu *gpu = kernel->gpu;
+  wk_event *start = wk_span_begin(s, &gpu->device);
   pthread_mutex_lock(&gpu->lock);
   if (wk_ok(s)) gpu->driver->launch(s, gpu->context, kernel->compiled, launch);
   pthread_mutex_unlock(&gpu->lock);
+  wk_span_end(s, &gpu->device, start, "user");
   for (int i = 0; i < tensors.count; i++) {
     wk_tensor *x = tensors.values[i];
     if (wk_kernel_writes(kernel, i) && staged[i] != x && wk_numel(x) > 0)

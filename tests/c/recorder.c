@@ -12,7 +12,7 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   (void)s, (void)index;
   *facts = (wk_gpu_facts){"the recorder", "recorder", (size_t)1 << 32,
                           1 << 30,        2,          .has_float64 = with_float64};
-  facts->groups_may_wait = is_cuda;
+  facts->groups_may_wait = facts->follows_addresses = is_cuda;
   return (wk_context *)&anything;
 }
 
@@ -64,8 +64,9 @@ static void unload(wk_context *context, wk_compiled *kernel) {
 
 static void launch(wk_scope *s, wk_context *context, wk_compiled *kernel, const wk_launch *launch) {
   (void)context, (void)kernel;
-  if (launch->args_bytes + sizeof(void *) * (size_t)launch->buffer_count > 1024)
-    wk_fail(s, WK_ERROR_DEVICE, "the arguments exceed the 1,024 bytes that OpenCL promises");
+  size_t promised_bytes = is_cuda && launch->buffer_count == 1 ? 4096 : 1024; /* or as in OpenCL */
+  if (launch->args_bytes + sizeof(void *) * (size_t)launch->buffer_count > promised_bytes)
+    wk_fail(s, WK_ERROR_DEVICE, "the arguments exceed %zu bytes", promised_bytes);
   recorded.launched++;
   recorded.may_start_early += launch->may_start_early;
 }

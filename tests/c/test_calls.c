@@ -122,7 +122,7 @@ static void every_op_survives_odd_arguments(void **state) {
     assert_true(wk_ok(s));
 
     wk_op_call(s, op, arguments, wk_op_form(op) == WK_FORM_OUT ? outs : NULL, results);
-    assert_non_null(results[0]);
+    assert_true(results[0] || wk_op_result_count(op) == 0);
     assert_true(wk_ok(s) == (*wk_scope_message(s) == '\0'));
     wk_scope_clear(s);
     wk_frame_close(s, frame, NULL);

@@ -134,7 +134,7 @@ static void every_op_survives_odd_sparse_tensors(void **state) {
       assert_string_equal(wk_scope_message(s), "");
 
       wk_op_call(s, op, arguments, wk_op_form(op) == WK_FORM_OUT ? outs : NULL, results);
-      assert_non_null(results[0]);
+      assert_true(results[0] || wk_op_result_count(op) == 0);
       wk_scope_clear(s);
       wk_frame_close(s, frame, NULL);
     }

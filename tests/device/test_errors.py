@@ -76,7 +76,6 @@ def test_a_bad_index_among_many_indices():
         (lambda: ones(2).add_(ones(3, 2)), RuntimeError, r"output has sizes \[2\]"),
         (lambda: ones(2).long().mul_(0.5), RuntimeError, "float32 can't be cast"),
         (lambda: ones(2).masked_fill(ones(2) > 0, ones() * 1j), RuntimeError, "cannot hold"),
-        (torch.autocast("wick")(lambda: ones(2) + 1), NotImplementedError, "autocast is not"),
         (lambda: ones(2).sum(3), IndexError, "expected -1 to 0, got 3"),
         (lambda: ones(2).long() // ones(2).long().sub(1), RuntimeError, "ZeroDivisionError"),
         (lambda: ones(2).long().normal_(), TypeError, "floating point or complex dtype, got int64"),

@@ -65,7 +65,7 @@ def test_a_row_agrees_with_the_schema(overload):
 
 @each_overload
 def test_the_glue_registers_it(overload):
-    alias = overload.schema.returns[0].alias_info
+    alias = overload.result_count and overload.schema.returns[0].alias_info
     is_atens = (alias and not alias.is_write) or overload.name == "copy_" or overload.is_derived
     name = overload.full_name
     assert is_atens or torch._C._dispatch_has_kernel_for_dispatch_key(name, "PrivateUse1")

@@ -127,6 +127,7 @@ static wk_context *open_device(wk_scope *s, int index, wk_gpu_facts *facts) {
   facts->max_buffer_bytes = facts->memory_bytes;
   facts->max_threads = 1024;
   facts->has_float64 = true;
+  facts->follows_addresses = true;
   facts->groups_may_wait = true; /* as NVIDIA's own scans assume, though no manual promises it */
   snprintf(facts->compiler, sizeof facts->compiler, "nvrtc %d sm_%d", nvrtc_version,
            context->architecture);

@@ -24,6 +24,11 @@ bool wk_target_of(const char *spelled, char name[WK_TARGET_BYTES]) {
   return true;
 }
 
+const wk_op *wk_graph_op(const char *target) {
+  const wk_op *op = wk_op_find(target);
+  return op && wk_op_result_count(op) > 0 ? op : NULL;
+}
+
 wk_graph_node wk_node_calling(wk_scope *s, wk_pool *pool, const char *target) {
   wk_graph_node node = {.builtin = wk_builtin_find(target)};
   if (node.builtin) {
@@ -31,7 +36,7 @@ wk_graph_node wk_node_calling(wk_scope *s, wk_pool *pool, const char *target) {
     node.parameters = node.builtin->parameters;
     while (node.parameters[node.parameter_count].name)
       node.parameter_count++;
-  } else if ((node.op = wk_op_find(target))) {
+  } else if ((node.op = wk_graph_op(target))) {
     node.target = wk_op_name(node.op);
     node.parameters = wk_op_row(node.op)->arguments;
     node.parameter_count = wk_op_argument_count(node.op);

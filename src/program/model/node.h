@@ -4,6 +4,9 @@
 #include "program/model/graph.h"
 #include "program/pool.h"
 
+/* The op of that name, unless it only updates lists, whose writes a graph does not follow. */
+const wk_op *wk_graph_op(const char *target);
+
 /* A node that calls `target`, with all its arguments left out. If there is no such op, or after a
  * failure, it has no `target`. */
 wk_graph_node wk_node_calling(wk_scope *s, wk_pool *pool, const char *target);

@@ -277,5 +277,5 @@ void wk_read_nodes(wk_reader *r, wk_listing *listing) {
 bool wk_program_has_op(const char *target) {
   char name[WK_TARGET_BYTES];
   return target && wk_target_of(target, name) &&
-         (special_of(name) < SPECIALS || wk_builtin_find(name) || wk_op_find(name));
+         (special_of(name) < SPECIALS || wk_builtin_find(name) || wk_graph_op(name));
 }
