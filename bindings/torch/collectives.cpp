@@ -47,18 +47,14 @@ public:
     const auto self = c10::intrusive_ptr<StagedWork>::reclaim_copy(this);
     const auto finish = [self](c10::ivalue::Future &done) {
       done.value(); // throws what went wrong
-      self->bring_back();
-      return c10::IValue(self->result());
+      return c10::IValue(self->bring_back());
     };
     return work_->getFuture()->then(finish, c10::ListType::ofTensors());
   }
 
   std::vector<at::Tensor> result() override {
     TORCH_CHECK(isCompleted(), "wick: wait for a collective before asking for its result");
-    std::vector<at::Tensor> tensors;
-    for (const auto &[x, copy] : written_)
-      tensors.push_back(x);
-    return tensors;
+    return bring_back();
   }
 
   bool isSuccess() const override {
@@ -78,11 +74,16 @@ public:
   }
 
 private:
-  void bring_back() {
+  std::vector<at::Tensor> bring_back() {
     const std::lock_guard guard(mutex_);
     const c10::InferenceMode any_tensor_may_be_written;
-    for (auto &[x, copy] : written_)
-      if (copy.defined()) x.copy_(std::exchange(copy, at::Tensor()));
+    std::vector<at::Tensor> tensors;
+    for (auto &[x, copy] : written_) {
+      if (copy.defined()) x.copy_(copy);
+      copy.reset();
+      tensors.push_back(x);
+    }
+    return tensors;
   }
 
   c10::intrusive_ptr<Work> work_;

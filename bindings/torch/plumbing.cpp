@@ -133,6 +133,16 @@ bool suits_nested_tensor(const at::Tensor & /*batch*/, const at::Tensor & /*mask
   return false;
 }
 
+// Whether `self.data = from` may be. Without this, Module.to() makes new parameters, which unties
+// shared weights and leaves an optimizer with the old ones.
+bool can_take_data(const at::Tensor &self, const at::Tensor &from) {
+  const auto is_plain = [](const at::Tensor &x) {
+    return is_reachable(x) && x.key_set().has(c10::DispatchKey::Dense);
+  };
+  return (is_plain(self) && is_plain(from)) ||
+         self.unsafeGetTensorImpl()->has_compatible_shallow_copy_type(from.key_set());
+}
+
 // With one queue, memory that is freed is safe to use again at once.
 void record_stream(at::Tensor & /*self*/, c10::Stream /*stream*/) {}
 
@@ -156,6 +166,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_copy_from", TORCH_FN(copy_from));
   library.impl("_copy_from_and_resize", TORCH_FN(copy_from_and_resize));
   library.impl("_nested_tensor_from_mask_left_aligned", TORCH_FN(suits_nested_tensor));
+  library.impl("_has_compatible_shallow_copy_type", TORCH_FN(can_take_data));
   library.impl("record_stream", TORCH_FN(record_stream));
   library.impl("_local_scalar_dense", TORCH_FN(item));
 }

@@ -46,6 +46,7 @@ def test_each_kind_of_op(call, dtype):
         assert call(ones(4, 4), ones(4, 4, dtype=HALF)).dtype == dtype
 
 
+@pytest.mark.slow_to_compile
 def test_weights_keep_their_dtype_and_get_gradients():
     layer = torch.nn.Linear(4, 3).to("wick")
     with torch.autocast("wick", torch.bfloat16):

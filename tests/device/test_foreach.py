@@ -70,7 +70,7 @@ def test_the_optimizers_ops_are_among_them():
     }
 
 
-@pytest.mark.parametrize("dtype", dtype_params(DTYPES, quick=(torch.bfloat16,)))
+@pytest.mark.parametrize("dtype", dtype_params(DTYPES, quick=()))
 def test_every_dtype(dtype):
     on_both(torch._foreach_mul_, make_list(0, dtype), make_list(1, dtype))
     on_both(lambda xs: torch._foreach_add(xs, 3), make_list(0, dtype))
@@ -139,6 +139,7 @@ def test_bad_lists_are_refused():
     assert torch.wick.memory_allocated() == before
 
 
+@pytest.mark.slow_to_compile
 def test_autograd_follows_them():
     xs = [torch.full((3,), float(i), device="wick", requires_grad=True) for i in range(5)]
     squares = torch._foreach_mul(xs, xs)
@@ -157,4 +158,4 @@ def test_many_tensors_take_few_launches():
     assert launches(torch._foreach_add_, xs, ys) == (2 if by_address else 16)
     assert launches(torch._foreach_norm, xs) <= (4 if by_address else 20)
     assert launches(torch.stack, xs) <= (2 if by_address else 10)
-    assert torch.equal(torch.stack(xs), torch.stack(ys) * 2 + torch.stack(ys))
+    assert torch.equal(torch.stack(xs).cpu(), torch.stack(ys).cpu() * 3)

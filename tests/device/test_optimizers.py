@@ -9,13 +9,13 @@ SIZES = [(7, 11), (5,), (), (0,), (4100,), (3, 2, 4), (16,), (9,)]
 slow = pytest.mark.slow_to_compile
 FUSED = [
     (optim.AdamW, {}),
-    (optim.SGD, dict(momentum=0.9, dampening=0.2, weight_decay=0.1)),
     *[
         pytest.param(*case, marks=slow)
         for case in [
             (optim.Adam, dict(weight_decay=0.1, maximize=True, amsgrad=True, betas=(0.0, 0.5))),
             (optim.AdamW, dict(weight_decay=0.3, maximize=True, eps=0.1)),
             (optim.SGD, {}),
+            (optim.SGD, dict(momentum=0.9, dampening=0.2, weight_decay=0.1)),
             (optim.SGD, dict(momentum=0.9, nesterov=True, weight_decay=0.1, maximize=True)),
             (optim.Adagrad, dict(lr_decay=0.1, weight_decay=0.1, maximize=True)),
         ]
@@ -30,8 +30,11 @@ def parameters(device, dtype=torch.float32, sizes=SIZES):
     return [torch.nn.Parameter(x) for x in (values[0].t(), *values[1:])]
 
 
-def loss_of(params):
-    return sum((p * p * (p + i)).sum() for i, p in enumerate(params)) / 10
+def set_gradients(params, scale=1):
+    """They are worked out on the CPU, which spares the device some kernels."""
+    for i, p in enumerate(params):
+        x = p.detach().cpu()
+        p.grad = (x * (x + i) * scale / 4).to(p.device)
 
 
 def descend(device, kind, dtype=torch.float32, **options):
@@ -39,7 +42,7 @@ def descend(device, kind, dtype=torch.float32, **options):
     optimizer = kind(params, **{"lr": 0.01} | options)
     for step in range(4):
         optimizer.zero_grad()
-        loss_of(params[: 3 if step == 1 and kind is not optim.SGD else None]).backward()
+        set_gradients(params[: 3 if step == 1 and kind is not optim.SGD else None])
         optimizer.step()
     return params, optimizer.state_dict()["state"]
 
@@ -48,15 +51,9 @@ def assert_same(actual, expected, **tolerances):
     torch.testing.assert_close(actual, expected, check_device=False, **tolerances)
 
 
+@slow
 @pytest.mark.parametrize(
-    "name",
-    [
-        "AdamW",
-        *[
-            pytest.param(name, marks=slow)
-            for name in "Adam SGD Adagrad Adadelta Adamax ASGD NAdam RAdam RMSprop Rprop".split()
-        ],
-    ],
+    "name", "Adam AdamW SGD Adagrad Adadelta Adamax ASGD NAdam RAdam RMSprop Rprop".split()
 )
 def test_foreach_steps(name):
     kind = getattr(optim, name)
@@ -103,17 +100,18 @@ def test_a_fused_step_checks_its_lists_first():
     assert x.tolist() == [1, 1, 1]
 
 
-@pytest.mark.parametrize("order", [2, pytest.param(float("inf"), marks=slow)])
+@slow
+@pytest.mark.parametrize("order", [2, float("inf")])
 def test_clipping(order):
     def clip(device):
         params = [p for p in parameters(device) if p.numel()]
-        loss_of(params).backward()
+        set_gradients(params)
         return torch.nn.utils.clip_grad_norm_(params, 1.0, order), [p.grad for p in params]
 
     assert_same(clip("wick"), clip("cpu"))
 
 
-@pytest.mark.parametrize("fused", [False, pytest.param(True, marks=slow)])
+@pytest.mark.parametrize("fused", [True, pytest.param(False, marks=slow)])
 @pytest.mark.parametrize("clips", [True, pytest.param(False, marks=slow)])
 def test_a_scaler_skips_steps_that_overflow(fused, clips):
     def train(device, fused):
@@ -123,7 +121,7 @@ def test_a_scaler_skips_steps_that_overflow(fused, clips):
         scales = []
         for poison in (None, "inf", None, None, "nan", "-inf", None):
             optimizer.zero_grad()
-            scaler.scale(loss_of(params)).backward()
+            set_gradients(params, scaler.scale(torch.ones((), device=device)).item())
             if poison:
                 params[4].grad[-1] = float(poison)
             if clips:
@@ -145,7 +143,9 @@ def test_a_scale_never_grows_to_infinity():
     assert (scale.item(), count.item()) == (2.0**127, 0)
 
 
-@pytest.mark.parametrize(("fused", "by_address", "by_slot"), [(False, 16, 100), (True, 12, 60)])
+@pytest.mark.parametrize(
+    ("fused", "by_address", "by_slot"), [pytest.param(False, 16, 100, marks=slow), (True, 12, 60)]
+)
 def test_a_step_takes_few_launches(fused, by_address, by_slot):
     """One by one, these tensors would take 768."""
     params = parameters("wick", sizes=[(33,)] * 96)
