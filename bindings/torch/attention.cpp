@@ -49,49 +49,43 @@ wk_scalar scale_of(std::optional<double> scale) {
   return scale ? wk_scalar_float(*scale) : wk_scalar{};
 }
 
-// The backward pass needs the seed, and none of the other results.
+// Only the backward pass reads the log-sum-exp, so it keeps its two terms.
 std::tuple<Tensor, Tensor, Tensor, Tensor, c10::SymInt, c10::SymInt, Tensor, Tensor, Tensor>
 attend(const Tensor &query, const Tensor &key, const Tensor &value,
        const std::optional<Tensor> &mask, double dropout, bool causal, bool /*return_debug_mask*/,
        std::optional<double> scale) {
   const Frame s;
   wk_scope_set_options(s, current_options());
-  const auto [out, seed] = wk_scaled_dot_product_attention_forward(
+  const auto [out, seed, logsumexp] = wk_scaled_dot_product_attention_forward(
       s, resolved(s, query), resolved(s, key), resolved(s, value), if_given(s, mask), dropout,
       causal, scale_of(scale), is_grouped(query));
   s.check();
-  return {to_tensor(out),
-          {},
-          {},
-          {},
-          query.sym_size(-2),
-          key.sym_size(-2),
-          seed ? to_tensor(seed) : Tensor(),
-          {},
-          {}};
+  return {to_tensor(out),   logsumexp ? to_tensor(logsumexp) : Tensor(), {}, {}, query.sym_size(-2),
+          key.sym_size(-2), seed ? to_tensor(seed) : Tensor(),           {}, {}};
 }
 
 std::tuple<Tensor, Tensor, Tensor, Tensor>
 attend_backward(const Tensor &gradient, const Tensor &query, const Tensor &key, const Tensor &value,
-                const Tensor &mask, std::array<bool, 4> wanted, const Tensor & /*out*/,
-                const Tensor & /*logsumexp*/, const Tensor & /*query_starts*/,
+                const Tensor &mask, std::array<bool, 4> wanted, const Tensor &out,
+                const Tensor &logsumexp, const Tensor & /*query_starts*/,
                 const Tensor & /*key_starts*/, int64_t /*queries*/, int64_t /*keys*/,
                 double dropout, bool causal, const Tensor &seed, const Tensor & /*offset*/,
                 std::optional<double> scale) {
   if (!gradient.defined()) return {};
   const Frame s;
   wk_scope_set_options(s, current_options());
-  const auto run = [&](auto op) {
+  const auto run = [&](auto op, auto... rest) {
     const auto found = op(s, resolved(s, gradient), resolved(s, query), resolved(s, key),
                           resolved(s, value), if_given(s, mask), dropout, causal, scale_of(scale),
-                          is_grouped(query), if_given(s, seed));
+                          is_grouped(query), if_given(s, seed), rest...);
     s.check();
     return found;
   };
   const Tensor of_mask =
       wanted[3] ? to_tensor(run(wk_scaled_dot_product_attention_mask_backward)) : Tensor();
   if (!wanted[0] && !wanted[1] && !wanted[2]) return {{}, {}, {}, of_mask};
-  const auto [of_query, of_key, of_value] = run(wk_scaled_dot_product_attention_backward);
+  const auto [of_query, of_key, of_value] =
+      run(wk_scaled_dot_product_attention_backward, if_given(s, out), if_given(s, logsumexp));
   return {to_tensor(of_query), to_tensor(of_key), to_tensor(of_value), of_mask};
 }
 

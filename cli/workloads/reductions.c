@@ -54,6 +54,24 @@ WORKLOAD(normalizing) {
   return wk_native_layer_norm(s, x, WK_DIMS(n[1]), weight, weight, 1e-5).first;
 }
 
+WORKLOAD(unweighing) {
+  wk_tensor *y = weighing(s, wk_device_get(s, "cpu", 0), dtype, n);
+  y = wk_to_copy(s, y, dtype, device, false, WK_FORMAT_NONE);
+  return (n[2] ? wk_log_softmax_backward_data : wk_softmax_backward_data)(
+      s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 2), y, 1, dtype);
+}
+
+/* The gradient that n[2] names. */
+WORKLOAD(unnormalizing) {
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 5);
+  wk_tensor *each = numbers(s, device, WK_FLOAT32, WK_DIMS(n[0], 1), 2);
+  wk_tensor *weight = numbers(s, device, WK_FLOAT32, WK_DIMS(n[1]), 3);
+  wk_triple found = wk_native_layer_norm_backward(s, numbers(s, device, dtype, wk_sizes(x), 2), x,
+                                                  WK_DIMS(n[1]), each, wk_sigmoid(s, each), weight,
+                                                  NULL, WK_DIMS(!n[2], n[2], false));
+  return n[2] ? found.second : found.first;
+}
+
 WORKLOAD(measuring) {
   return wk_linalg_vector_norm(s, numbers(s, device, dtype, WK_DIMS(n[0], n[1]), 3),
                                wk_scalar_int(2), WK_DIMS(1), false, WK_DTYPE_NONE);
@@ -100,6 +118,11 @@ const workload reductions_workloads[] = {
     ROW(softmax, weighing, FLOAT32, 9, 37, 0),
     ROW(softmax, weighing, BFLOAT16, 2, 1032, 1),
     ROW(softmax, weighing, FLOAT32, 1, 2051, 1),
+    ROW(softmax, unweighing, BFLOAT16, 9, 40, 0),
+    ROW(softmax, unweighing, FLOAT32, 2, 2051, 1),
+    ROW(norm, unnormalizing, BFLOAT16, 5, 768, 0),
+    ROW(norm, unnormalizing, FLOAT32, 2, 2051, 0),
+    ROW(norm, unnormalizing, FLOAT32, 70, 40, 1),
     ROW(norm, normalizing, FLOAT16, 9, 40),
     ROW(norm, normalizing, FLOAT32, 2, 2051),
     ROW(norm, scaling, BFLOAT16, 3, 768),

@@ -13,12 +13,6 @@ wk_generator *wk_generator_create(wk_scope *s, uint64_t seed) {
   return generator;
 }
 
-wk_generator *wk_generator_over(wk_scope *s, wk_tensor *state) {
-  wk_generator *generator = wk_generator_create(s, 0);
-  if (generator) generator->state = wk_tensor_retain(state);
-  return generator;
-}
-
 void wk_generator_destroy(wk_generator *generator) {
   if (!generator) return;
   wk_tensor_release(generator->state);

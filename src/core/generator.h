@@ -13,8 +13,5 @@ struct wk_generator {
   wk_tensor *state; /* int64 [seed, offset] on the device that drew last, or NULL */
 };
 
-/* A generator that takes a contiguous `state` as its own, with no wait for the device. */
-wk_generator *wk_generator_over(wk_scope *s, wk_tensor *state);
-
 /* The state on `device`, borrowed. Hold the lock until the draw and its advance are submitted. */
 wk_tensor *wk_generator_state(wk_scope *s, wk_generator *generator, wk_device *device);

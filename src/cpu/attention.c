@@ -1,7 +1,7 @@
 /* Attention for a block of rows and a slice of keys at a time, with a running softmax, so that the
  * work space is the same for any length. The rows of one key head are its queries, each with its
  * group of heads, so decoding reads a shared key and value once. */
-#include "cpu/product.h"
+#include "cpu/attention.h"
 
 #include <math.h>
 #include <string.h>
@@ -28,19 +28,13 @@ typedef struct block {
   wk_running_softmax softmaxes[BLOCK_ROWS];
 } block;
 
-typedef struct row_place {
-  int64_t batch, head, query;
-} row_place;
-
-static row_place place_of(const wk_attention_command *attention, const block *mine, int64_t row) {
+static wk_row_place place_of(const wk_attention_command *attention, const block *mine,
+                             int64_t row) {
   int64_t key_head = mine->pair % attention->key_heads;
   row += mine->first;
-  return (row_place){mine->pair / attention->key_heads,
-                     key_head * attention->group + row % attention->group, row / attention->group};
-}
-
-static char *address_of(wk_heads x, row_place at) {
-  return wk_address(x.at, at.batch * x.batch + at.head * x.head + at.query * x.position);
+  return (wk_row_place){mine->pair / attention->key_heads,
+                        key_head * attention->group + row % attention->group,
+                        row / attention->group};
 }
 
 static int64_t keys_seen(const wk_attention_command *attention, const block *mine, int64_t row) {
@@ -48,17 +42,19 @@ static int64_t keys_seen(const wk_attention_command *attention, const block *min
   return wk_lesser(attention->keys, (mine->first + row) / attention->group + 1);
 }
 
-static void apply_mask(const blocking *job, char *scores, int64_t start, int64_t count,
-                       row_place at) {
-  wk_heads mask = job->attention->mask;
-  const char *row = address_of(mask, at) + start * mask.feature * wk_width(mask.at.dtype);
+void wk_cpu_mask_scores(const wk_attention_command *a, char *scores, wk_row_place at, int64_t start,
+                        int64_t count) {
+  wk_heads mask = a->mask;
+  if (!mask.at.buffer) return;
+  wk_dtype compute = wk_compute_dtype(a->q.at.dtype);
+  const char *row = wk_row_address(mask, at) + start * mask.feature * wk_width(mask.at.dtype);
   if (mask.at.dtype == WK_BOOL) {
-    WK_LOOPS(wk_product_loops)->scores[job->compute]->hide(scores, row, mask.feature, count);
+    WK_LOOPS(wk_product_loops)->scores[compute]->hide(scores, row, mask.feature, count);
     return;
   }
   wk_tile tile;
-  wk_cpu_read(&tile, job->compute, row, mask.at.dtype, mask.feature, count);
-  wk_cpu_combine(WK_F_add, job->compute, scores, scores, &tile, count);
+  wk_cpu_read(&tile, compute, row, mask.at.dtype, mask.feature, count);
+  wk_cpu_combine(WK_F_add, compute, scores, scores, &tile, count);
 }
 _Static_assert((int)SLICE_KEYS <= (int)WK_TILE, "a slice of a mask fits a tile");
 
@@ -68,12 +64,13 @@ static void weigh_row(const blocking *job, block *mine, int64_t row, char *score
   const wk_attention_command *attention = job->attention;
   int64_t width = wk_width(job->compute);
   int64_t seen = wk_greater(wk_lesser(count, keys_seen(attention, mine, row) - start), 0);
+  const wk_score_loops *loops = WK_LOOPS(wk_product_loops)->scores[job->compute];
   if (attention->mask.at.buffer)
-    apply_mask(job, scores, start, seen, place_of(attention, mine, row));
-  WK_LOOPS(wk_product_loops)
-      ->scores[job->compute]
-      ->weigh(&mine->softmaxes[row], scores, seen, wk_array_at(mine->mixed, row, 0).data,
-              attention->value_depth);
+    wk_cpu_mask_scores(attention, scores, place_of(attention, mine, row), start, seen);
+  loops->weigh(&mine->softmaxes[row], scores, seen, wk_array_at(mine->mixed, row, 0).data,
+               attention->value_depth);
+  if (attention->seed.buffer)
+    loops->drop(scores, seen, wk_row_draws(attention, place_of(attention, mine, row), start));
   if (seen < count) memset(scores + seen * width, 0, (size_t)((count - seen) * width));
 }
 
@@ -108,13 +105,30 @@ static void run_packed_slice(const blocking *job, block *mine, int64_t start, in
   }
 }
 
+static void finish_row(const blocking *job, const block *mine, int64_t row) {
+  const wk_attention_command *a = job->attention;
+  wk_dtype dtype = a->q.at.dtype;
+  wk_row_place at = place_of(a, mine, row);
+  wk_running_softmax softmax = mine->softmaxes[row];
+  double gain = wk_scalar_to_double(wk_scalar_load(&a->gain, job->compute));
+  wk_bits scale = wk_bits_of(wk_scalar_float(softmax.total == 0 ? 0 : gain / softmax.total), dtype);
+  wk_product_loops_for(dtype)->finish((wk_array){wk_row_address(a->out, at), dtype, 0, 1},
+                                      wk_array_at(mine->mixed, row, 0), 1, a->value_depth,
+                                      &(wk_ending){&scale});
+  if (!a->statistics.buffer) return;
+  const double terms[] = {softmax.peak, softmax.total == 0 ? 0 : log(softmax.total)};
+  wk_cpu_write(wk_address(a->statistics, 2 * wk_row_number(a, at)), job->compute, 1, terms,
+               WK_FLOAT64, 2);
+}
+
 static void run_block(const blocking *job, block *mine) {
   const wk_attention_command *a = job->attention;
   wk_dtype dtype = a->q.at.dtype;
   const wk_product_loops_of *loops = wk_product_loops_for(dtype);
   for (int64_t r = 0; r < mine->rows; r++) {
     wk_array q = wk_array_at(mine->q, r, 0);
-    loops->widen(q, (wk_array){address_of(a->q, place_of(a, mine, r)), dtype, 0, 1}, 1, a->depth);
+    loops->widen(q, (wk_array){wk_row_address(a->q, place_of(a, mine, r)), dtype, 0, 1}, 1,
+                 a->depth);
     mine->softmaxes[r] = (wk_running_softmax){-INFINITY, 0};
   }
   wk_cpu_combine_scalar(WK_F_mul, job->compute, mine->q.data, a->scale, mine->rows * a->depth);
@@ -125,12 +139,8 @@ static void run_block(const blocking *job, block *mine) {
     (job->is_thin ? run_thin_slice : run_packed_slice)(job, mine, start,
                                                        wk_lesser(job->keys, keys - start));
 
-  for (int64_t r = 0; r < mine->rows; r++) {
-    double total = mine->softmaxes[r].total;
-    wk_bits scale = wk_bits_of(wk_scalar_float(total == 0 ? 0 : 1 / total), dtype);
-    wk_array out = {address_of(a->out, place_of(a, mine, r)), dtype, 0, 1};
-    loops->finish(out, wk_array_at(mine->mixed, r, 0), 1, a->value_depth, &(wk_ending){&scale});
-  }
+  for (int64_t r = 0; r < mine->rows; r++)
+    finish_row(job, mine, r);
 }
 
 static void run_blocks(const void *context, int64_t begin, int64_t end, char *scratch) {
@@ -148,9 +158,9 @@ static void run_blocks(const void *context, int64_t begin, int64_t end, char *sc
     mine.pair = item / job->blocks;
     mine.first = (turn % 2 ? job->blocks - 1 - turn / 2 : turn / 2) * job->rows;
     mine.rows = wk_lesser(job->rows, a->queries * a->group - mine.first);
-    row_place shared = {mine.pair / a->key_heads, mine.pair % a->key_heads, 0};
-    mine.k = (wk_array){address_of(a->k, shared), a->k.at.dtype, 1, a->k.position};
-    mine.v = (wk_array){address_of(a->v, shared), a->v.at.dtype, a->v.position, 1};
+    wk_row_place shared = {mine.pair / a->key_heads, mine.pair % a->key_heads, 0};
+    mine.k = (wk_array){wk_row_address(a->k, shared), a->k.at.dtype, 1, a->k.position};
+    mine.v = (wk_array){wk_row_address(a->v, shared), a->v.at.dtype, a->v.position, 1};
     run_block(job, &mine);
   }
 }

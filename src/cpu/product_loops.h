@@ -90,6 +90,19 @@ typedef struct wk_running_softmax {
   double peak, total;
 } wk_running_softmax;
 
+/* Dropout's, for the weights of a row from the key `start` on. */
+typedef struct wk_draws {
+  uint64_t seed;
+  int64_t row, start;
+  uint32_t threshold;
+} wk_draws;
+
+/* A row's log-sum-exp in its two terms, and the mean of its weights' gradients by the weights. */
+typedef struct wk_row_note {
+  double peak, logarithm, mean;
+  wk_bits gain;
+} wk_row_note;
+
 typedef struct wk_score_loops {
   void (*hide)(void *scores, const char *is_seen, int64_t stride, int64_t count);
 
@@ -97,6 +110,11 @@ typedef struct wk_score_loops {
    * of earlier parts to the new peak. */
   void (*weigh)(wk_running_softmax *softmax, void *scores, int64_t count, void *mixed,
                 int64_t mixed_count);
+  void (*drop)(void *weights, int64_t count, wk_draws draws);
+
+  /* Turns scores into weights after dropout, and the gradients of those into the scores'. */
+  void (*differentiate)(void *scores, void *gradients, int64_t count, wk_row_note note,
+                        wk_draws draws);
 } wk_score_loops;
 
 typedef struct wk_product_loops {

@@ -20,6 +20,13 @@ typedef struct wk_norm_row {
   wk_bits mean, scale;
 } wk_norm_row;
 
+/* For a norm, `weight` is an array of the compute type, and the statistics are this row's. */
+typedef struct wk_gradient_row {
+  wk_gradient_form form;
+  const void *values, *weight;
+  const void *mean, *scale; /* the first may be NULL */
+} wk_gradient_row;
+
 typedef struct wk_row_loops_of {
   /* The sum of the measures. Only a deviation reads `center`. */
   wk_bits (*sum)(const void *in, int64_t length, wk_measure measure, wk_bits center);
@@ -27,6 +34,7 @@ typedef struct wk_row_loops_of {
   /* `scratch` holds a row of the compute type. */
   void (*softmax)(void *out, const void *in, int64_t length, wk_softmax_form form, void *scratch);
   void (*norm)(void *out, const void *in, int64_t length, wk_norm_row *norm);
+  void (*gradient)(void *out, const void *in, int64_t length, const wk_gradient_row *row);
 
   /* Runs `begin` to `end` of the whole. */
   void (*affine)(void *out, const void *in, int64_t begin, int64_t end, const wk_affine *by);

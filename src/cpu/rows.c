@@ -88,3 +88,26 @@ void wk_cpu_norm(wk_scope *s, const wk_norm_command *command) {
   else
     wk_cpu_run(s, (wk_job){run_norm, command, rows->count, 2 * rows->length, 2 * each_bytes});
 }
+
+static void run_gradient(const void *context, int64_t begin, int64_t end, char *scratch) {
+  const wk_row_gradient_command *c = context;
+  const wk_rows *rows = &c->rows;
+  wk_gradient_row each = {c->form};
+  if (c->form == WK_OF_NORM)
+    each.weight =
+        read_parameter(&(wk_norm_command){*rows, .run = 1, .weight = c->weight}, WEIGHT, scratch);
+  for (int64_t row = begin; row < end; row++) {
+    int64_t at = row * rows->length;
+    each.values = wk_address(c->values, at);
+    if (c->mean.buffer) each.mean = wk_address(c->mean, row);
+    if (c->scale.buffer) each.scale = wk_address(c->scale, row);
+    loops_for(rows)->gradient(wk_address(rows->out, at), wk_address(rows->in, at), rows->length,
+                              &each);
+  }
+}
+
+void wk_cpu_row_gradient(wk_scope *s, const wk_row_gradient_command *command) {
+  const wk_rows *rows = &command->rows;
+  int64_t weight_bytes = command->form == WK_OF_NORM ? rows->length * compute_width(rows) : 0;
+  wk_cpu_run(s, (wk_job){run_gradient, command, rows->count, 4 * rows->length, weight_bytes});
+}

@@ -1,20 +1,16 @@
 /* Chooses among the driver's own attention kernels and two portable ones, and splits the keys when
  * rows alone cannot fill the device. */
-#include "gpu/gpu.h"
-
-#include "gpu/kernels/attention_args.h"
+#include "gpu/attention.h"
 
 #include <stdlib.h>
 
-enum { THREADS = 128, TILE = 64, TILES_FROM = 24, QUERY_BYTES = 8192, SECTION_BYTES = 16 << 20 };
+enum { THREADS = 128, TILE = 64, TILES_FROM = 24, QUERY_BYTES = 8192 };
 
-static wk_heads_args heads_args(wk_heads x) {
-  return (wk_heads_args){x.at.offset, x.batch, x.head, x.position, x.feature};
-}
-
-static int pack_width(const wk_attention_command *c, wk_heads x) {
-  return wk_pack_width(x.at.dtype,
-                       WK_DIMS(c->depth, c->value_depth, x.at.offset, x.batch, x.head, x.position));
+int wk_heads_pack_width(const wk_attention_command *c, const wk_heads *each, int count) {
+  int64_t multiples = c->depth | c->value_depth;
+  for (const wk_heads *x = each; x < each + count; x++)
+    multiples |= x->at.offset | x->batch | x->head | x->position;
+  return wk_pack_width(c->q.at.dtype, WK_DIMS(multiples));
 }
 
 /* As many rows as there are, while their queries fit in group memory. */
@@ -32,6 +28,7 @@ static wk_attention_tiling portable_tiling(const wk_attention_command *c, int wi
                                 .residents = 4};
   if (rows >= TILES_FROM && compute_bytes == 4 && c->depth > 0) {
     tiling.kernel = &wk_text_attention_tiles;
+    tiling.parts[0] = &wk_text_attention_slabs;
     tiling.rows = tiling.keys = TILE;
     tiling.value_depth = c->value_depth > TILE ? 2 * TILE : TILE;
     return tiling;
@@ -56,7 +53,7 @@ static wk_attention_tiling step_tiling(const wk_gpu *gpu, const wk_attention_com
   int64_t step = llabs(c->k.position) | llabs(c->v.position) | llabs(c->mask.feature);
   bool fits = wk_compute_dtype(c->q.at.dtype) == WK_FLOAT32 && width > 1 && c->depth > 0 &&
               depth <= WK_THREADS && step <= INT32_MAX / c->keys;
-  if (!fits || c->queries > 1 ||
+  if (!fits || c->queries > 1 || c->seed.buffer ||
       rows * wk_ceil_div(c->keys, keys) > (int64_t)MOST_TILES * gpu->facts.processor_count)
     return (wk_attention_tiling){NULL};
   return (wk_attention_tiling){&wk_text_attention_keys,
@@ -104,20 +101,24 @@ static wk_attention_args arguments(wk_scope *s, const wk_attention_command *c,
   int64_t head_bytes = keys * (c->depth + c->value_depth) * wk_width(c->k.at.dtype);
   /* Short blocks can only fill the gaps between long ones if a section lasts some waves. */
   int64_t section =
-      wk_greater(wk_ceil_div(SECTION_BYTES, head_bytes) * sharing, 2 * wave / row_blocks);
+      wk_greater(wk_ceil_div(WK_SECTION_BYTES, head_bytes) * sharing, 2 * wave / row_blocks);
   if (wk_greater(rows, blocks) > INT32_MAX)
     wk_fail(s, WK_ERROR_UNSUPPORTED,
             "has more than %d queries to a key head, or blocks of them in all", INT32_MAX);
   return (wk_attention_args){
-      .out = heads_args(c->out),
-      .q = heads_args(c->q),
-      .k = heads_args(c->k),
-      .v = heads_args(c->v),
-      .mask = heads_args(c->mask),
+      .out = wk_heads_args_of(c->out),
+      .q = wk_heads_args_of(c->q),
+      .k = wk_heads_args_of(c->k),
+      .v = wk_heads_args_of(c->v),
+      .mask = wk_heads_args_of(c->mask),
+      .numbers = {c->first_row, c->key_heads * c->group * c->queries, c->queries, 1},
       .scale = c->scale,
+      .gain = c->gain,
       .keys = keys,
       .chunk = chunk,
       .used = c->used.buffer ? c->used.offset : -1,
+      .seed = c->seed.offset,
+      .statistics = c->statistics.buffer ? c->statistics.offset : -1,
       .pairs = (u32)pairs,
       .bundles = (u32)(c->key_heads * sharing),
       .group = (u32)tiling->heads,
@@ -132,42 +133,41 @@ static wk_attention_args arguments(wk_scope *s, const wk_attention_command *c,
       .section = (u32)wk_lesser(section, pairs),
       .team = (u32)wk_lesser(wk_ceil_power(wk_ceil_div(splits, 4)), 32),
       .causal = c->causal,
+      .threshold = (u32)c->threshold,
   };
 }
 
-/* `width` is that of the portable kernels' packs, or 0 for a driver's kernel. */
-static wk_variant variant_for(const wk_attention_command *c, const wk_attention_tiling *tiling,
-                              int width) {
+wk_variant wk_attention_variant(const wk_attention_command *c, const wk_attention_tiling *tiling) {
   wk_dtype dtype = c->out.at.dtype;
   return (wk_variant){
       .kernel = tiling->kernel,
-      .parts = {&wk_text_attention_args, &wk_text_attention_common, tiling->parts[0],
-                tiling->parts[1]},
+      .parts = {&wk_text_weight_draws, &wk_text_attention_args, &wk_text_attention_common,
+                tiling->parts[0], tiling->parts[1]},
       .defines = {WK_NUMBER_OF("ROWS", tiling->rows), WK_NUMBER_OF("KEYS", tiling->keys),
                   WK_NUMBER_OF("DEPTH", tiling->depth),
                   WK_NUMBER_OF("VALUE_DEPTH", tiling->value_depth),
                   WK_TAG_OF("MASK", c->mask.at.buffer ? c->mask.at.dtype : dtype),
                   WK_NUMBER_OF("MASK_WIDTH", tiling->mask_width),
-                  width ? WK_NUMBER_OF("WIDTH", width) : WK_NUMBER_OF("STAGES", tiling->stages)},
+                  WK_NUMBER_OF("DROPS", c->seed.buffer != NULL)},
       .dtype = dtype,
       .threads = tiling->threads,
   };
 }
 
-static void merge(wk_scope *s, wk_gpu *gpu, const wk_attention_args *args, wk_operand out,
-                  wk_operand partials) {
+static void merge(wk_scope *s, wk_gpu *gpu, const wk_attention_args *args,
+                  const wk_attention_command *c, wk_operand partials) {
   wk_variant variant = {&wk_text_attention_merge,
                         {&wk_text_attention_args, &wk_text_attention_common},
-                        .dtype = out.dtype,
+                        .dtype = c->out.at.dtype,
                         .threads = THREADS};
   int64_t results = (int64_t)args->pairs * args->rows * args->value_depth;
-  wk_gpu_launch(s, gpu, &variant, WK_LAUNCH(*args, out.buffer, partials.buffer),
+  wk_gpu_launch(s, gpu, &variant,
+                WK_LAUNCH(*args, c->out.at.buffer, partials.buffer, c->statistics.buffer),
                 wk_ceil_div(results * args->team, THREADS));
 }
 
 void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *c) {
-  int width =
-      (int)wk_lesser(pack_width(c, c->q), wk_lesser(pack_width(c, c->k), pack_width(c, c->v)));
+  int width = wk_heads_pack_width(c, (wk_heads[]){c->q, c->k, c->v}, 3);
   wk_attention_tiling tiling = step_tiling(gpu, c, width);
   if (!tiling.kernel && gpu->driver->attention && !gpu->device.is_plain) {
     tiling = gpu->driver->attention(gpu->context, c);
@@ -185,13 +185,16 @@ void wk_gpu_attention(wk_scope *s, wk_gpu *gpu, const wk_attention_command *c) {
   _Alignas(WK_OWN_ARGS_ALIGNMENT) char own_args[WK_OWN_ARGS_BYTES];
   if (tiling.prepare) tiling.prepare(s, gpu->context, c, &tiling, own_args);
   wk_launch launch = WK_LAUNCH(args, c->out.at.buffer, c->q.at.buffer, c->k.at.buffer,
-                               c->v.at.buffer, c->mask.at.buffer, partials.buffer, c->used.buffer);
+                               c->v.at.buffer, c->mask.at.buffer, partials.buffer, c->used.buffer,
+                               c->seed.buffer, c->statistics.buffer);
   launch.group_bytes = tiling.group_bytes;
   launch.own_args = tiling.prepare ? own_args : NULL;
-  wk_variant variant = variant_for(c, &tiling, width);
+  wk_variant variant = wk_attention_variant(c, &tiling);
+  variant.defines[7] = width ? WK_NUMBER_OF("WIDTH", width) : WK_NUMBER_OF("STAGES", tiling.stages);
+  variant.defines[8] = WK_NUMBER_OF("REPORTS", c->statistics.buffer != NULL);
   wk_gpu_launch(s, gpu, &variant, launch,
                 tiling.persistent ? wk_lesser(args.blocks, wave) : args.blocks);
   if (args.splits == 1) return;
-  merge(s, gpu, &args, c->out.at, partials);
+  merge(s, gpu, &args, c, partials);
   wk_buffer_release(partials.buffer);
 }

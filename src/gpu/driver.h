@@ -73,7 +73,8 @@ typedef struct wk_tiling {
 } wk_tiling;
 
 /* A kernel for attention. It follows kernels/attention_common.h and its `parts`, and has the sizes
- * of a block as the macros ROWS, KEYS, DEPTH and VALUE_DEPTH, and also STAGES and MASK_WIDTH. */
+ * of a block as the macros ROWS, KEYS, DEPTH and VALUE_DEPTH, and also STAGES and MASK_WIDTH.
+ * One for the gradients also follows attention_gradient_common.h, and has RESIDENTS for STAGES. */
 enum { WK_OWN_ARGS_BYTES = 512, WK_OWN_ARGS_ALIGNMENT = 64 };
 typedef struct wk_attention_tiling {
   const wk_text *kernel, *parts[2];
@@ -140,6 +141,9 @@ typedef struct wk_driver {
   bool (*convolution)(wk_scope *s, wk_context *context, const wk_convolution_command *command);
   wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
   wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
+  wk_attention_tiling (*attention_gradient)(wk_context *context,
+                                            const wk_attention_gradient_command *command,
+                                            bool of_keys);
   const wk_capturing *capturing;
 
   /* Optional, for code from elsewhere: wk_device_stream(), and kernels with no prelude. */

@@ -4,9 +4,13 @@
 void wk_gpu_flat(wk_scope *s, wk_gpu *gpu, const wk_flat_command *command) {
 #define TEXT_OF(name) &wk_text_##name,
   static const wk_text *const texts[] = {WK_FLAT_KERNELS(TEXT_OF)};
-  bool draws = command->kernel == WK_FLAT_random || command->kernel == WK_FLAT_sample;
+  static const wk_text *const helpers[WK_FLAT_COUNT] = {
+      [WK_FLAT_kept_weights] = &wk_text_weight_draws,
+      [WK_FLAT_random] = &wk_text_philox,
+      [WK_FLAT_sample] = &wk_text_philox,
+  };
   wk_variant variant = {&wk_text_flat,
-                        {&wk_text_spans, draws ? &wk_text_philox : NULL, texts[command->kernel]},
+                        {&wk_text_spans, helpers[command->kernel], texts[command->kernel]},
                         .dtype = command->dtype,
                         .threads = WK_THREADS};
   wk_flat_launch_args args = {command->args, command->count, {0}};

@@ -125,3 +125,17 @@ void wk_gpu_norm(wk_scope *s, wk_gpu *gpu, const wk_norm_command *command) {
   launch_teams(s, gpu, variant, launch, rows,
                pack_width(rows, command->weight.offset | command->bias.offset));
 }
+
+void wk_gpu_row_gradient(wk_scope *s, wk_gpu *gpu, const wk_row_gradient_command *command) {
+  const wk_rows *rows = &command->rows;
+  wk_row_gradient_args args = {rows_args(rows), command->values.offset, offset_of(command->weight),
+                               offset_of(command->mean), offset_of(command->scale)};
+  wk_dtype parameters = command->weight.buffer ? command->weight.dtype : rows->in.dtype;
+  static const char *const forms[] = {"OF_SOFTMAX", "OF_LOG_SOFTMAX", "OF_NORM"};
+  wk_variant variant = {&wk_text_row_gradient,
+                        .defines = {WK_TAG_OF("P", parameters), {"FORM", forms[command->form]}}};
+  launch_teams(s, gpu, variant,
+               WK_LAUNCH(args, rows->in.buffer, rows->out.buffer, command->values.buffer,
+                         command->weight.buffer, command->mean.buffer, command->scale.buffer),
+               rows, pack_width(rows, command->values.offset | command->weight.offset));
+}

@@ -20,7 +20,7 @@ typedef struct wk_define {
  * no padding, and it holds no size and no scalar's value. */
 typedef struct wk_variant {
   const wk_text *kernel;   /* its entry point is its name with "_kernel" */
-  const wk_text *parts[5]; /* go before the kernel, or are NULL */
+  const wk_text *parts[7]; /* go before the kernel, or are NULL */
   wk_define defines[9];
   int32_t dtype; /* S, whose compute type is T */
   int32_t threads;

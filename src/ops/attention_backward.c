@@ -1,5 +1,5 @@
-/* The gradients of attention. The weights are worked out again, in the steps and blocks of the
- * forward pass, so that dropout draws what it drew there. */
+/* The gradients of attention. The weights are worked out again, by the fused primitive or by the
+ * formula. */
 #include "ops/attention_formula.h"
 
 /* Running sums in the compute type, with the operands' sizes. Either the first three are NULL, or
@@ -45,7 +45,7 @@ static void add_block(wk_scope *s, const wk_attention *p, wk_tensor *of_out, int
                       int64_t count, gradients totals) {
   of_out = wk_attention_rows(s, of_out, first, count);
   wk_tensor *weights = wk_attention_weights(s, p, first, count);
-  wk_tensor *kept = wk_attention_draw(s, p, weights);
+  wk_tensor *kept = wk_attention_draw(s, p, first, count);
   wk_tensor *of_weights =
       wk_attention_drop(s, p, wk_attention_product(s, of_out, wk_transpose(s, p->v, 2, 3)), kept);
   wk_tensor *mean = wk_sum(s, wk_mul(s, weights, of_weights), WK_DIMS(3), true, WK_DTYPE_NONE);
@@ -102,39 +102,77 @@ static void add_steps(wk_scope *s, const wk_attention_call *call, wk_tensor *of_
   }
 }
 
-static bool check_backward(wk_scope *s, const wk_attention_call *call, const wk_tensor *of_out,
-                           const wk_tensor *seed) {
-  wk_shape result = wk_attention_scores(s, call);
-  if (!wk_ok(s)) return false;
-  result.sizes[result.rank - 1] = wk_size(call->value, -1);
-  if (!wk_same_dims(wk_sizes(of_out), wk_shape_dims(&result)))
-    wk_fail(s, WK_ERROR_VALUE, "expected `grad_out` of sizes %s, got %s",
-            wk_show(wk_shape_dims(&result)).text, wk_show(wk_sizes(of_out)).text);
-  if (call->dropout > 0 &&
-      !(seed && seed->dtype == WK_INT64 && wk_same_dims(wk_sizes(seed), WK_DIMS(2))))
-    wk_fail(s, WK_ERROR_VALUE, "with `dropout_p`, expected the `seed` that the forward pass gave");
-  return wk_check_dtype(s, of_out, "grad_out", call->query->dtype);
+static void check_shaped(wk_scope *s, const wk_tensor *x, const char *name, wk_shape scores,
+                         int64_t depth, wk_dtype dtype) {
+  if (!x || !wk_ok(s)) return;
+  scores.sizes[scores.rank - 1] = depth;
+  if (!wk_same_dims(wk_sizes(x), wk_shape_dims(&scores)))
+    wk_fail(s, WK_ERROR_VALUE, "expected `%s` of sizes %s, got %s", name,
+            wk_show(wk_shape_dims(&scores)).text, wk_show(wk_sizes(x)).text);
+  wk_check_dtype(s, x, name, dtype);
 }
 
-static void add_gradients(wk_scope *s, wk_attention_call call, wk_tensor *of_out, wk_tensor *seed,
-                          gradients totals) {
-  if (!check_backward(s, &call, of_out, seed) || wk_numel(of_out) == 0) return;
-  if (call.dropout > 0) call.generator = wk_attention_generator(s, seed);
-  add_steps(s, &call, of_out, totals);
-  wk_generator_destroy(call.generator);
+/* `out` may be NULL. */
+static bool check_backward(wk_scope *s, const wk_attention_call *call, const wk_tensor *of_out,
+                           const wk_tensor *out) {
+  wk_shape scores = wk_attention_scores(s, call);
+  wk_dtype dtype = call->query->dtype;
+  const wk_tensor *seed = call->training.seed;
+  check_shaped(s, of_out, "grad_out", scores, wk_size(call->value, -1), dtype);
+  check_shaped(s, out, "out", scores, wk_size(call->value, -1), dtype);
+  check_shaped(s, call->training.statistics, "logsumexp", scores, 2, wk_compute_dtype(dtype));
+  if (call->training.dropout > 0 && !(seed && seed->dtype == WK_INT64 && seed->rank == 0))
+    wk_fail(s, WK_ERROR_VALUE, "with `dropout_p`, expected the `seed` that the forward pass gave");
+  return wk_ok(s);
+}
+
+/* The primitive gives a gradient for each folded element, so none may stand for several. */
+static bool fuses(wk_scope *s, const wk_attention_call *call) {
+  const wk_tensor *operands[] = {call->query, call->key, call->value};
+  wk_shape scores = wk_attention_scores(s, call);
+  int64_t batch = wk_product((wk_dims){scores.sizes, (int)wk_greater(scores.rank - 3, 0)});
+  int64_t heads = scores.rank > 2 ? scores.sizes[scores.rank - 3] : 1;
+  bool suits = call->training.statistics && call->training.statistics->dtype == WK_FLOAT32 &&
+               wk_size(call->query, -3) == heads && heads > 0 &&
+               wk_size(call->key, -3) == wk_size(call->value, -3) &&
+               !wk_attention_dim_to_step(call, wk_shape_dims(&scores), false);
+  for (int i = 0; i < WK_COUNT(operands); i++) {
+    const wk_tensor *x = operands[i];
+    suits = suits && wk_numel(x) > 0 &&
+            wk_numel(x) == batch * wk_size(x, -3) * wk_size(x, -2) * wk_size(x, -1);
+  }
+  return suits;
+}
+
+static wk_triple fused_gradients(wk_scope *s, wk_attention_call call, wk_tensor *of_out,
+                                 wk_tensor *out) {
+  call.training.statistics = wk_prim_packed(s, call.training.statistics, WK_FLOAT32);
+  wk_attention p = wk_attention_pose(s, &call);
+  if (!wk_ok(s)) return WK_FAILED3;
+  wk_triple found = {wk_attention_new_rows(s, p.q, wk_size(p.q, 3)),
+                     wk_attention_new_rows(s, p.k, wk_size(p.k, 3)),
+                     wk_attention_new_rows(s, p.v, wk_size(p.v, 3))};
+  wk_dims folded = WK_DIMS(wk_size(p.q, 0), wk_size(p.q, 1), wk_size(p.q, 2), wk_size(p.v, 3));
+  wk_prim_attention_gradient(s, found, wk_reshape(s, of_out, folded), wk_reshape(s, out, folded),
+                             wk_attending_of(&p));
+  return (wk_triple){wk_reshape(s, found.first, wk_sizes(call.query)),
+                     wk_reshape(s, found.second, wk_sizes(call.key)),
+                     wk_reshape(s, found.third, wk_sizes(call.value))};
 }
 
 /* The gradients of query, key and value, from that of the result of
- * wk_scaled_dot_product_attention_forward, its arguments and its seed. The matrix of scores is
- * never built. */
+ * wk_scaled_dot_product_attention_forward, its arguments and its results. It is slower without
+ * `out` and `logsumexp`. The matrix of scores is never built. */
 WK_OP3(scaled_dot_product_attention_backward, "", "", (TENSOR, grad_out), (TENSOR, query),
        (TENSOR, key), (TENSOR, value), (TENSOR, attn_mask, None), (FLOAT, dropout_p, 0),
        (BOOL, is_causal, False), (SCALAR, scale, None), (BOOL, enable_gqa, False),
-       (TENSOR, seed, None)) {
-  wk_attention_call call = {query,     key,   value,      attn_mask, dropout_p,
-                            is_causal, scale, enable_gqa, NULL};
+       (TENSOR, seed, None), (TENSOR, out, None), (TENSOR, logsumexp, None)) {
+  wk_training training = {dropout_p, dropout_p > 0 ? seed : NULL, logsumexp};
+  wk_attention_call call = {query, key, value, attn_mask, training, is_causal, scale, enable_gqa};
+  if (!check_backward(s, &call, grad_out, out)) return WK_FAILED3;
+  if (out && fuses(s, &call)) return fused_gradients(s, call, grad_out, out);
   gradients totals = {new_total(s, query), new_total(s, key), new_total(s, value), NULL};
-  add_gradients(s, call, grad_out, seed, totals);
+  if (wk_numel(grad_out) > 0) add_steps(s, &call, grad_out, totals);
   return (wk_triple){wk_cast(s, totals.query, query->dtype), wk_cast(s, totals.key, key->dtype),
                      wk_cast(s, totals.value, value->dtype)};
 }
@@ -145,9 +183,10 @@ WK_OP(scaled_dot_product_attention_mask_backward, "", "", (TENSOR, grad_out), (T
       (BOOL, is_causal, False), (SCALAR, scale, None), (BOOL, enable_gqa, False),
       (TENSOR, seed, None)) {
   if (!wk_check_float(s, attn_mask)) return wk_poison;
-  wk_attention_call call = {query,     key,   value,      attn_mask, dropout_p,
-                            is_causal, scale, enable_gqa, NULL};
+  wk_training training = {dropout_p, dropout_p > 0 ? seed : NULL};
+  wk_attention_call call = {query, key, value, attn_mask, training, is_causal, scale, enable_gqa};
+  if (!check_backward(s, &call, grad_out, NULL)) return wk_poison;
   gradients totals = {.mask = new_total(s, attn_mask)};
-  add_gradients(s, call, grad_out, seed, totals);
+  if (wk_numel(grad_out) > 0) add_steps(s, &call, grad_out, totals);
   return wk_cast(s, totals.mask, attn_mask->dtype);
 }

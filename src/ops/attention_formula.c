@@ -1,6 +1,5 @@
 #include "ops/attention_formula.h"
-
-#include "core/generator.h"
+#include "ops/notation.h"
 
 #include <math.h>
 
@@ -50,20 +49,11 @@ wk_tensor *wk_attention_weights(wk_scope *s, const wk_attention *p, int64_t firs
   return wk_safe_softmax(s, scores, -1, p->k->dtype);
 }
 
-wk_tensor *wk_attention_draw(wk_scope *s, const wk_attention *p, const wk_tensor *weights) {
-  if (p->dropout == 0) return NULL;
-  wk_tensor *kept = wk_new(s, p->q->device, WK_BOOL, wk_sizes(weights));
-  return wk_bernoulli_(s, kept, 1 - p->dropout, p->generator);
-}
-
-wk_tensor *wk_attention_gain(wk_scope *s, const wk_attention *p) {
-  return wk_float(s, p->dropout < 1 ? 1 / (1 - p->dropout) : 0);
+wk_tensor *wk_attention_draw(wk_scope *s, const wk_attention *p, int64_t first, int64_t count) {
+  return p->training.seed ? wk_prim_kept_weights(s, wk_attending_of(p), first, count) : NULL;
 }
 
 wk_tensor *wk_attention_drop(wk_scope *s, const wk_attention *p, wk_tensor *x, wk_tensor *kept) {
-  return kept ? wk_mul(s, wk_mul(s, x, kept), wk_attention_gain(s, p)) : x;
-}
-
-wk_generator *wk_attention_generator(wk_scope *s, wk_tensor *seed) {
-  return wk_generator_over(s, wk_prim_clone(s, seed, WK_INT64));
+  double gain = wk_dropout_gain(p->training.dropout);
+  return kept ? WK_MAP(s, x->dtype, "x * kept * gain", x, kept, gain) : x;
 }

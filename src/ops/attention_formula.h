@@ -1,5 +1,6 @@
-/* Attention's formula, a block of queries at a time. It serves what the fused primitive does not:
- * dropout, deep heads, the weights and the gradients. */
+/* Attention's formula, a block of queries at a time. It serves what the fused primitives do not:
+ * deep heads, the weights, and the gradients of masks, of operands that broadcast and of float64.
+ */
 #pragma once
 
 #include "ops/attention_operands.h"
@@ -23,14 +24,8 @@ wk_tensor *wk_attention_rows(wk_scope *s, wk_tensor *x, int64_t first, int64_t c
 /* The weights of those queries, before dropout. */
 wk_tensor *wk_attention_weights(wk_scope *s, const wk_attention *p, int64_t first, int64_t count);
 
-/* Draws which of the weights dropout keeps. With no dropout, gives NULL. */
-wk_tensor *wk_attention_draw(wk_scope *s, const wk_attention *p, const wk_tensor *weights);
-
-/* What makes up for the weights that are dropped. */
-wk_tensor *wk_attention_gain(wk_scope *s, const wk_attention *p);
+/* Which of those dropout keeps. With no dropout, gives NULL. */
+wk_tensor *wk_attention_draw(wk_scope *s, const wk_attention *p, int64_t first, int64_t count);
 
 /* `x` times the gain where `kept`, and zero elsewhere. It stays as it is if `kept` is NULL. */
 wk_tensor *wk_attention_drop(wk_scope *s, const wk_attention *p, wk_tensor *x, wk_tensor *kept);
-
-/* A new generator, the caller's to destroy, whose draws depend on `seed` alone. */
-wk_generator *wk_attention_generator(wk_scope *s, wk_tensor *seed);

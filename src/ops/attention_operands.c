@@ -7,8 +7,9 @@ static bool check_operands(wk_scope *s, const wk_attention_call *call) {
   const wk_tensor *k = call->key;
   const wk_tensor *v = call->value;
   const wk_tensor *mask = call->mask;
-  if (!(call->dropout >= 0 && call->dropout <= 1))
-    wk_fail(s, WK_ERROR_VALUE, "`dropout_p` must be from 0 to 1, got %g", call->dropout);
+  double dropout = call->training.dropout;
+  if (!(dropout >= 0 && dropout <= 1))
+    wk_fail(s, WK_ERROR_VALUE, "`dropout_p` must be from 0 to 1, got %g", dropout);
   wk_check_dtype(s, k, "key", q->dtype);
   wk_check_dtype(s, v, "value", q->dtype);
   wk_check_float(s, q);
@@ -87,10 +88,8 @@ wk_shape wk_attention_scores(wk_scope *s, const wk_attention_call *call) {
 }
 
 wk_attention wk_attention_pose(wk_scope *s, const wk_attention_call *call) {
-  wk_attention p = {.scores = wk_attention_scores(s, call),
-                    .dropout = call->dropout,
-                    .causal = call->causal,
-                    .generator = call->generator};
+  wk_attention p = {
+      .scores = wk_attention_scores(s, call), .causal = call->causal, .training = call->training};
   if (!wk_ok(s)) return p;
   wk_tensor *q = call->query;
   wk_tensor *k = call->key;
@@ -115,6 +114,16 @@ wk_attention wk_attention_pose(wk_scope *s, const wk_attention_call *call) {
   return p;
 }
 
+wk_tensor *wk_attention_new_rows(wk_scope *s, const wk_tensor *x, int64_t depth) {
+  int64_t batch = wk_size(x, 0);
+  int64_t heads = wk_size(x, 1);
+  int64_t length = wk_size(x, 2);
+  bool heads_inside = wk_stride(x, 1) && wk_stride(x, 1) < wk_stride(x, 2);
+  if (!heads_inside) return wk_new(s, x->device, x->dtype, WK_DIMS(batch, heads, length, depth));
+  return wk_transpose(s, wk_new(s, x->device, x->dtype, WK_DIMS(batch, length, heads, depth)), 1,
+                      2);
+}
+
 wk_tensor *wk_attention_unfold(wk_scope *s, const wk_attention *p, wk_tensor *x) {
   wk_shape shape = p->scores;
   shape.sizes[shape.rank - 1] = wk_size(x, -1);
@@ -122,10 +131,8 @@ wk_tensor *wk_attention_unfold(wk_scope *s, const wk_attention *p, wk_tensor *x)
   return wk_same_dims(wk_sizes(x), sizes) ? x : wk_reshape(s, x, sizes);
 }
 
-/* Dropout's draws follow the steps, and must be the same in the backward pass, where the operands
- * may come back with other strides. */
-static bool repeats(const wk_attention_call *call, const wk_tensor *x, int dim) {
-  return x && (wk_size(x, dim) == 1 || (call->dropout == 0 && wk_stride(x, dim) == 0));
+static bool repeats(const wk_tensor *x, int dim) {
+  return x && (wk_size(x, dim) == 1 || wk_stride(x, dim) == 0);
 }
 
 int wk_attention_dim_to_step(const wk_attention_call *call, wk_dims scores, bool widens) {
@@ -137,8 +144,8 @@ int wk_attention_dim_to_step(const wk_attention_call *call, wk_dims scores, bool
     if (scores.values[scores.count + dim] <= 1) continue;
     outermost = dim;
     count++;
-    keys_repeat = keys_repeat || repeats(call, call->key, dim) || repeats(call, call->value, dim);
-    mask_repeats = mask_repeats || repeats(call, call->mask, dim);
+    keys_repeat = keys_repeat || repeats(call->key, dim) || repeats(call->value, dim);
+    mask_repeats = mask_repeats || repeats(call->mask, dim);
   }
   bool would_copy = count > 1 ? keys_repeat || mask_repeats : keys_repeat && widens;
   return would_copy ? outermost : 0;
@@ -153,5 +160,7 @@ wk_attention_call wk_attention_step(wk_scope *s, wk_attention_call call, int dim
   call.key = wk_attention_slice(s, call.key, dim, index);
   call.value = wk_attention_slice(s, call.value, dim, index);
   call.mask = wk_attention_slice(s, call.mask, dim, index);
+  wk_shape scores = wk_attention_scores(s, &call);
+  call.training.first_row += index * wk_product((wk_dims){scores.sizes, scores.rank - 1});
   return call;
 }

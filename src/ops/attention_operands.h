@@ -6,11 +6,10 @@
 /* The arguments, as the caller gave them. */
 typedef struct wk_attention_call {
   wk_tensor *query, *key, *value, *mask;
-  double dropout;
+  wk_training training;
   bool causal;
   wk_scalar scale;
   bool grouped;
-  wk_generator *generator; /* for dropout; NULL means the device's */
 } wk_attention_call;
 
 /* A call with its leading sizes broadcast and folded, so that all is [batch, heads,
@@ -19,10 +18,14 @@ typedef struct wk_attention {
   wk_tensor *q, *k, *v;
   wk_tensor *mask; /* NULL, or it broadcasts to the scores */
   wk_shape scores; /* their sizes as the caller sees them */
-  double scale, dropout;
+  double scale;
   bool causal;
-  wk_generator *generator;
+  wk_training training;
 } wk_attention;
+
+static inline wk_attending wk_attending_of(const wk_attention *p) {
+  return (wk_attending){p->q, p->k, p->v, p->mask, p->scale, p->causal, p->training};
+}
 
 /* Checks the operands, and gives the sizes of their scores. */
 wk_shape wk_attention_scores(wk_scope *s, const wk_attention_call *call);
@@ -42,6 +45,10 @@ wk_attention_call wk_attention_step(wk_scope *s, wk_attention_call call, int dim
 /* Something that broadcasts to the scores, folded as they are. */
 wk_tensor *wk_attention_like_scores(wk_scope *s, const wk_attention *p, wk_tensor *x,
                                     const char *name);
+
+/* A new tensor of `depth` features for each row of the folded `x`. Its dimensions lie in memory as
+ * those of `x` do, so undoing a transpose is free. */
+wk_tensor *wk_attention_new_rows(wk_scope *s, const wk_tensor *x, int64_t depth);
 
 /* A result or the weights, with the caller's leading sizes. */
 wk_tensor *wk_attention_unfold(wk_scope *s, const wk_attention *p, wk_tensor *x);

@@ -31,20 +31,8 @@ static wk_triple row_gradients(wk_scope *s, wk_tensor *grad, wk_tensor *x, wk_di
   if (!wk_ok(s)) return WK_FAILED3;
   wk_dtype compute = wk_compute_dtype(x->dtype);
   wk_triple out = {NULL, NULL, NULL};
-  if (wanted[0]) {
-    wk_tensor *weight = wk_given_or(s, how.weight, 1);
-    wk_tensor *center = wk_given_or(s, mean, 0);
-    double share = 1 / (double)wk_product(sizes);
-    wk_pair sums = WK_SUMS(s, compute, dims, "grad * weight", "grad * weight * (x - center)", grad,
-                           weight, x, center);
-    wk_tensor *total = sums.first;
-    wk_tensor *dot = sums.second;
-    wk_tensor *shift = mean ? WK_MAP(s, compute, "total * share", total, share) : center;
-    wk_tensor *slope = WK_MAP(s, compute, "dot * scale * scale * share", dot, scale, share);
-    out.first = WK_MAP_INTO(s, wk_new(s, x->device, x->dtype, wk_sizes(x)),
-                            "(grad * weight - shift - (x - center) * slope) * scale", grad, weight,
-                            shift, x, center, slope, scale);
-  }
+  how.length = wk_product(sizes);
+  if (wanted[0]) out.first = wk_prim_row_gradient(s, grad, x, WK_OF_NORM, how);
   if (!mean && wanted[1])
     out.second = wk_view(
         s, WK_SUM(s, how.parameter_dtype, ~dims, "grad * x * scale", grad, x, scale), sizes);

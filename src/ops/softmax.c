@@ -47,6 +47,11 @@ static wk_tensor *softmax_gradient(wk_scope *s, wk_tensor *grad, wk_tensor *y, i
   if (wk_numel(grad) > 0) wk_check_float(s, grad);
   wk_dtype compute = wk_compute_dtype(grad->dtype);
   wk_dtype dtype = wk_compute_dtype(input_dtype) == grad->dtype ? input_dtype : grad->dtype;
+  if (wk_is_contiguous(y) && wk_stride(y, (int)dim) == 1 && wk_ok(s)) {
+    wk_normalization how = {.length = wk_size(y, (int)dim)};
+    wk_gradient_form form = is_logarithm ? WK_OF_LOG_SOFTMAX : WK_OF_SOFTMAX;
+    return wk_cast(s, wk_prim_row_gradient(s, grad, y, form, how), dtype);
+  }
   wk_tensor *out = wk_new(s, grad->device, dtype, wk_sizes(grad));
   if (!wk_ok(s) || wk_numel(out) == 0) return out;
   if (is_logarithm) {

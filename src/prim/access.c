@@ -59,6 +59,14 @@ static void list_norm(wk_accesses *list, wk_norm_command *norm) {
   add(list, &norm->spread, norm->form != WK_NORM_CHANNELS);
 }
 
+static void list_row_gradient(wk_accesses *list, wk_row_gradient_command *gradient) {
+  add_rows(list, &gradient->rows);
+  add_read(list, &gradient->values);
+  add_read(list, &gradient->weight);
+  add_read(list, &gradient->mean);
+  add_read(list, &gradient->scale);
+}
+
 static void list_index(wk_accesses *list, wk_index_command *index) {
   bool fills_dense = index->form == WK_GATHER || index->form == WK_LOCATE;
   unsigned written = 1U << (fills_dense ? WK_INDEX_DENSE : WK_INDEX_TABLE);
@@ -100,13 +108,27 @@ static void list_convolution(wk_accesses *list, wk_convolution_command *convolut
   add_read(list, &convolution->bias);
 }
 
-static void list_attention(wk_accesses *list, wk_attention_command *attention) {
-  add_written(list, &attention->out.at);
+static void add_attention(wk_accesses *list, wk_attention_command *attention, bool runs) {
+  add(list, &attention->out.at, runs);
+  add(list, &attention->statistics, runs);
   add_read(list, &attention->q.at);
   add_read(list, &attention->k.at);
   add_read(list, &attention->v.at);
   add_read(list, &attention->mask.at);
   add_read(list, &attention->used);
+  add_read(list, &attention->seed);
+}
+
+static void list_attention(wk_accesses *list, wk_attention_command *attention) {
+  add_attention(list, attention, true);
+}
+
+static void list_attention_gradient(wk_accesses *list, wk_attention_gradient_command *gradient) {
+  add_written(list, &gradient->of_q.at);
+  add_written(list, &gradient->of_k.at);
+  add_written(list, &gradient->of_v.at);
+  add_read(list, &gradient->of_out.at);
+  add_attention(list, &gradient->forward, false);
 }
 
 static void list_flat(wk_accesses *list, wk_flat_command *flat) {

@@ -26,11 +26,13 @@
   X(sort, wk_sort_command)                                                                         \
   X(softmax, wk_softmax_command)                                                                   \
   X(norm, wk_norm_command)                                                                         \
+  X(row_gradient, wk_row_gradient_command)                                                         \
   X(index, wk_index_command)                                                                       \
   X(matmul, wk_matmul_command)                                                                     \
   X(linear, wk_linear_command)                                                                     \
   X(convolution, wk_convolution_command)                                                           \
   X(attention, wk_attention_command)                                                               \
+  X(attention_gradient, wk_attention_gradient_command)                                             \
   X(flat, wk_flat_command)
 
 #define WK_PRIMITIVE_ID(name, type) WK_PRIM_##name,

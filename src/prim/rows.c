@@ -54,3 +54,23 @@ void wk_prim_norm(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_normalization ho
   };
   wk_submit(s, x->device, &command);
 }
+
+wk_tensor *wk_prim_row_gradient(wk_scope *s, wk_tensor *gradient, wk_tensor *values,
+                                wk_gradient_form form, wk_normalization how) {
+  wk_dtype dtype = values->dtype;
+  wk_tensor *out = wk_new(s, values->device, dtype, wk_sizes(values));
+  if (!wk_ok(s) || wk_numel(out) == 0) return out;
+  wk_command command;
+  command.primitive = WK_PRIM_row_gradient;
+  command.row_gradient = (wk_row_gradient_command){
+      .rows = {wk_operand_of(out), parameter_of(s, gradient, dtype), wk_numel(out) / how.length,
+               how.length},
+      .form = form,
+      .values = parameter_of(s, values, dtype),
+      .weight = parameter_of(s, how.weight, how.parameter_dtype),
+      .mean = parameter_of(s, how.mean, wk_compute_dtype(dtype)),
+      .scale = parameter_of(s, how.spread, wk_compute_dtype(dtype)),
+  };
+  wk_submit(s, out->device, &command);
+  return out;
+}

@@ -59,8 +59,27 @@ typedef struct wk_normalization {
   double epsilon;
 } wk_normalization;
 
+typedef enum wk_gradient_form {
+  WK_OF_SOFTMAX,
+  WK_OF_LOG_SOFTMAX,
+  WK_OF_NORM, /* a layer norm if there are means, and else an RMS norm */
+} wk_gradient_form;
+
+/* The gradient of an input, from that of the result, which is `in`. `values` are rows of the same
+ * dtype: a softmax's result, or a norm's input. A norm has its statistics in the compute type, and
+ * may have a weight in that or the rows' own. */
+typedef struct wk_row_gradient_command {
+  wk_rows rows;
+  wk_gradient_form form;
+  wk_operand values, weight, mean, scale;
+} wk_row_gradient_command;
+
 /* Along `dim`. The result has the shape of `x`. */
 wk_tensor *wk_prim_softmax(wk_scope *s, wk_tensor *x, int dim, wk_softmax_form form);
 
 /* `out` and `x` are dense, with their elements in the same order. */
 void wk_prim_norm(wk_scope *s, wk_tensor *out, wk_tensor *x, wk_normalization how);
+
+/* As a new contiguous tensor. Of `how`, a softmax has only the length. */
+wk_tensor *wk_prim_row_gradient(wk_scope *s, wk_tensor *gradient, wk_tensor *values,
+                                wk_gradient_form form, wk_normalization how);

@@ -89,6 +89,11 @@ static void sum_up_norm(summary *out, const wk_norm_command *norm) {
   say(out, " %s", forms[norm->form]);
 }
 
+static void sum_up_row_gradient(summary *out, const wk_row_gradient_command *gradient) {
+  sum_up_rows(out, &gradient->rows);
+  moves(out, gradient->values, gradient->rows.count * gradient->rows.length);
+}
+
 static void sum_up_index(summary *out, const wk_index_command *index) {
   const wk_loop *loop = &index->loop;
   sum_up_loop(out, loop);
@@ -152,6 +157,11 @@ static void sum_up_attention(summary *out, const wk_attention_command *c) {
   say(out, " on %s", wk_show(WK_DIMS(c->key_heads, c->keys)).text);
   moves(out, c->q.at, c->batch * heads * c->queries * (c->depth + c->value_depth));
   moves(out, c->k.at, c->batch * c->key_heads * c->keys * (c->depth + c->value_depth));
+}
+
+static void sum_up_attention_gradient(summary *out, const wk_attention_gradient_command *c) {
+  sum_up_attention(out, &c->forward);
+  out->moved_bytes *= 2;
 }
 
 #define NAME_OF(name) #name,

@@ -39,14 +39,23 @@ static void save_kernel(wk_scope *s, const char *source, const char *entry) {
   free(binary.data);
 }
 
+static wk_context hopper = {
+    .architecture = 90, .processor_count = 132, .max_group_bytes = 227 << 10};
+
 /* What the cuda driver would choose on an H100, less the part that needs the card. */
 static wk_attention_tiling attention_on_hopper(wk_context *context,
                                                const wk_attention_command *command) {
   (void)context;
-  wk_context hopper = {.architecture = 90, .processor_count = 132, .max_group_bytes = 227 << 10};
   wk_attention_tiling tiling = wk_cuda_attention(&hopper, command);
   tiling.prepare = NULL;
   return tiling;
+}
+
+static wk_attention_tiling gradient_on_hopper(wk_context *context,
+                                              const wk_attention_gradient_command *command,
+                                              bool of_keys) {
+  (void)context;
+  return wk_cuda_attention_gradient(&hopper, command, of_keys);
 }
 
 int main(int argc, char **argv) {
@@ -54,6 +63,7 @@ int main(int argc, char **argv) {
   folder = argv[1];
   recorded.on_compile = save_kernel;
   recorded.attention = attention_on_hopper;
+  recorded.attention_gradient = gradient_on_hopper;
   wk_scope *s = wk_scope_open();
   has_nvrtc = wk_nvrtc_start(s, NEWEST_CUDA);
   wk_scope_clear(s);

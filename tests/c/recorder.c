@@ -83,6 +83,7 @@ wk_device *recorder_open(wk_scope *s, const wk_text *prelude, bool has_float64) 
   static int count;
   driver.prelude = prelude;
   driver.attention = recorded.attention;
+  driver.attention_gradient = recorded.attention_gradient;
   driver.capturing = recorded.capturing;
   with_float64 = has_float64;
   is_cuda = prelude == &wk_text_cuda_prelude;

@@ -7,6 +7,9 @@
 typedef struct recording {
   void (*on_compile)(wk_scope *s, const char *source, const char *entry);
   wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
+  wk_attention_tiling (*attention_gradient)(wk_context *context,
+                                            const wk_attention_gradient_command *command,
+                                            bool of_keys);
   const wk_capturing *capturing;
   int allocated, compiled, loaded, unloaded, launched, may_start_early;
 } recording;

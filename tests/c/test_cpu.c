@@ -204,17 +204,18 @@ static void attention_drops_the_same_weights_backward(void **state) {
   wk_scope *s = *state;
   wk_tensor *x = matrix(s, LENGTH, ROWS, WK_FLOAT64);
   wk_tensor *ones = wk_ones(s, WK_DIMS(LENGTH, ROWS), WK_FLOAT64, cpu_device(s));
-  wk_pair forward =
+  wk_triple forward =
       wk_scaled_dot_product_attention_forward(s, x, x, x, NULL, 0.5, false, WK_NO_SCALAR, false);
-  wk_triple gradients = wk_scaled_dot_product_attention_backward(
-      s, ones, x, x, x, NULL, 0.5, false, WK_NO_SCALAR, false, forward.second);
+  wk_triple gradients =
+      wk_scaled_dot_product_attention_backward(s, ones, x, x, x, NULL, 0.5, false, WK_NO_SCALAR,
+                                               false, forward.second, forward.first, forward.third);
   assert_true(fabs(total_of(s, wk_mul(s, gradients.third, x)) - total_of(s, forward.first)) < 1e-9);
 
   wk_scaled_dot_product_attention_backward(s, ones, x, x, x, NULL, 0.5, false, WK_NO_SCALAR, false,
-                                           NULL);
+                                           NULL, NULL, NULL);
   expect_failure(s, WK_ERROR_VALUE, "`seed`");
   wk_scaled_dot_product_attention_backward(s, wk_transpose(s, ones, 0, 1), x, x, x, NULL, 0, false,
-                                           WK_NO_SCALAR, false, NULL);
+                                           WK_NO_SCALAR, false, NULL, NULL, NULL);
   expect_failure(s, WK_ERROR_VALUE, "`grad_out` of sizes");
 }
 

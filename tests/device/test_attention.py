@@ -157,8 +157,7 @@ def test_dropped_weights_give_the_result():
 
 
 @pytest.mark.slow_to_compile
-def test_blocks_of_queries_keep_their_places():
-    """Too little dropout to drop anything still takes the way through blocks."""
+def test_too_little_dropout_to_drop_anything():
     q, k, v = operands(torch.float32, 4, 2, 200, 400, 8)
     for mask, causal in [(None, True), *((mask, False) for mask in masks_for(q, k))]:
         arguments = to_wick((q, k, v, mask))

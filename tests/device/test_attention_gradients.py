@@ -6,6 +6,7 @@ import functools
 import pytest
 import torch
 import torch.nn.functional as F
+from support import FLOATS, name_of
 from support.attention import masks_for, operands, to_wick
 from support.layouts import assert_matches
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -58,6 +59,59 @@ def test_every_form(shape):
     check(q, k, v, enable_gqa=True, is_causal=True, scale=0.3)
     for mask in masks_for(q, k):
         check(q, k, v, mask, enable_gqa=True)
+
+
+def with_dropout(q, k, v, mask, causal, kept, gain):
+    k, v = (x.repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (k, v))
+    scores = q @ k.mT / q.shape[-1] ** 0.5
+    if causal:
+        mask = torch.ones(scores.shape[-2:], dtype=torch.bool).tril()
+    if mask is not None:
+        scores = scores.where(mask, -torch.inf) if mask.dtype == torch.bool else scores + mask
+    return (torch._safe_softmax(scores, -1) * kept * gain) @ v
+
+
+@pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
+@pytest.mark.parametrize("dropout", [0, 0.25])
+@pytest.mark.parametrize(
+    "shape", [(4, 2, 130, 70, 64), (2, 1, 3, 300, 40, 72), (1, 1, 270, 270, 128)], ids=str
+)
+def test_the_fused_kernels(dtype, dropout, shape):
+    """A mask that needs no gradient leaves everything to them."""
+    q, k, v = operands(dtype, *shape)
+    options = dict(dropout_p=dropout, enable_gqa=True)
+    identity = torch.eye(k.shape[2], dtype=dtype).expand(*k.shape[:3], -1)
+    torch.manual_seed(1)
+    kept = attend(*to_wick((q * 0, k, identity)), **options).cpu() != 0
+    assert kept.float().mean().item() == pytest.approx(1 - dropout, abs=0.03)
+    for mask, causal in [(None, True), (None, False), *((m, False) for m in masks_for(q, k))]:
+        wide = mask if mask is None or mask.dtype == torch.bool else mask.double()
+        formula = functools.partial(
+            with_dropout, mask=wide, causal=causal, kept=kept, gain=1 / (1 - dropout)
+        )
+        expected = gradients_of(formula, q.double(), k.double(), v.double())
+        torch.manual_seed(1)
+        on_wick = None if mask is None else mask.to("wick")
+        fused = functools.partial(attend, attn_mask=on_wick, is_causal=causal, **options)
+        assert_all_match(gradients_of(fused, *to_wick((q, k, v))), (x.to(dtype) for x in expected))
+
+
+def test_a_row_that_a_huge_mask_hides_has_even_weights_backward_too():
+    inputs = operands(torch.float32, 2, 2, 5, 7, 4)
+    mask = torch.zeros(5, 7).index_fill(0, torch.tensor(1), torch.finfo().min)
+    with sdpa_kernel(SDPBackend.MATH):
+        expected = gradients_of(functools.partial(attend, attn_mask=mask), *inputs)
+    fused = functools.partial(attend, attn_mask=mask.to("wick"))
+    assert_all_match(gradients_of(fused, *to_wick(inputs)), expected)
+
+
+def test_dropout_is_independent_along_queries_and_keys():
+    q, k = torch.zeros(2048, 4), torch.zeros(256, 4)
+    kept = (attend(*to_wick((q, k, torch.eye(256))), dropout_p=0.5).cpu() != 0) * 2.0 - 1
+    for signs in (kept, kept[:512].T):
+        scores = (signs.T @ signs).triu(1) / len(signs) ** 0.5
+        assert scores.abs().max() < 5.5
+        assert signs.sum(0).abs().max() / len(signs) ** 0.5 < 5.5
 
 
 @pytest.mark.parametrize("shape", [(2, 1, 3, 0, 4), (2, 1, 0, 3, 4)], ids=str)
@@ -115,10 +169,7 @@ def test_dropout_differs_between_blocks_and_steps():
 
 @pytest.mark.parametrize("backend", [SDPBackend.OVERRIDEABLE, SDPBackend.MATH], ids=str)
 @pytest.mark.parametrize("way", ["reentrant checkpoint", "checkpoint", "saved packed"])
-def test_dropout_survives_recomputing_and_moving(way, backend, monkeypatch):
-    if backend == SDPBackend.MATH:
-        monkeypatch.setenv("WICK_FALLBACK", "silent")  # for softmax's backward
-
+def test_dropout_survives_recomputing_and_moving(way, backend):
     def layer(q, k):
         k = k.expand(3, -1, -1, -1)
         return attend(q, k, k, dropout_p=0.5)

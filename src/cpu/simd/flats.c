@@ -3,6 +3,7 @@
 #include "cpu/simd/all_helpers.h"
 
 #include "prim/kernels/spans.h"
+#include "prim/kernels/weight_draws.h"
 
 #define ON_HOST 1
 #define ALIGNED(bytes)

@@ -8,6 +8,7 @@
 #include "prim/kernels/block_best.h"
 #include "prim/kernels/dequantize.h"
 #include "prim/kernels/heads.h"
+#include "prim/kernels/kept_weights.h"
 #include "prim/kernels/key_range.h"
 #include "prim/kernels/merge_rows.h"
 #include "prim/kernels/number_groups.h"

@@ -61,7 +61,33 @@ static void F(weigh)(wk_running_softmax *softmax, void *row, int64_t count, void
   softmax->total += F(total_of)(scores, count);
 }
 
-static const wk_score_loops F(score_loops) = {F(hide), F(weigh)};
+static void F(drop)(void *row, int64_t count, wk_draws draws) {
+  T *weights = row;
+  u32 word = row_word(draws.seed, draws.row);
+#pragma omp simd
+  for (int i = 0; i < (int)count; i++)
+    weights[i] *= is_kept(word, (u32)draws.start + (u32)i, draws.threshold) ? 1 : 0;
+}
+
+static void F(differentiate)(void *row, void *gradient_row, int64_t count, wk_row_note note,
+                             wk_draws draws) {
+  T *scores = row;
+  T *gradients = gradient_row;
+  const T shift = note.peak == -INFINITY ? 0 : (T)note.peak;
+  const T logarithm = (T)note.logarithm;
+  const T mean = (T)note.mean;
+  const T gain = SCALAR(T, note.gain);
+  const u32 word = row_word(draws.seed, draws.row);
+#pragma omp simd
+  for (int i = 0; i < (int)count; i++) {
+    T weight = F(decay)((scores[i] > shift ? 0 : scores[i] - shift) - logarithm);
+    T factor = is_kept(word, (u32)draws.start + (u32)i, draws.threshold) ? gain : 0;
+    gradients[i] = weight * (gradients[i] * factor - mean);
+    scores[i] = weight * factor;
+  }
+}
+
+static const wk_score_loops F(score_loops) = {F(hide), F(weigh), F(drop), F(differentiate)};
 
 #undef WIDTH
 #endif

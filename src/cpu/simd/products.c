@@ -4,6 +4,8 @@
 #include "cpu/simd/decay.h"
 #include "cpu/simd/lanes.h"
 
+#include "prim/kernels/weight_draws.h"
+
 /* Sums fill three quarters of the registers, of which AVX-512 and NEON have 32 and the
  * others 16. */
 #if defined(__AVX512F__) || defined(__aarch64__)

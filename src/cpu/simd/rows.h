@@ -118,6 +118,54 @@ static void NAME(norm)(void *to, const void *from, int64_t length, wk_norm_row *
   memcpy(&norm->scale, &scale, sizeof scale);
 }
 
+/* The sums of g and of g * y, where a norm weighs the gradient g and centers the value y. */
+INLINE void NAME(gradient_sums)(const S *in, const S *values, const T *weight, T mean,
+                                int64_t length, bool is_norm, T *sums) {
+  f64 totals[2] = {0, 0};
+  for (int64_t i = 0; i < length;) {
+    T plain[STRANDS] = {0};
+    T dots[STRANDS] = {0};
+    for (int64_t end = LESSER(i + BLOCK, length); i < end; i += STRANDS) {
+      const int64_t count = LESSER((int64_t)STRANDS, end - i);
+      EACH_STRAND(count) {
+        T g = is_norm ? LOAD(S, in[i + j]) * weight[i + j] : LOAD(S, in[i + j]);
+        plain[j] += g;
+        dots[j] += g * (LOAD(S, values[i + j]) - mean);
+      }
+    }
+    totals[0] += NAME(join)(plain, false);
+    totals[1] += NAME(join)(dots, false);
+  }
+  sums[0] = (T)totals[0];
+  sums[1] = (T)totals[1];
+}
+
+static void NAME(gradient)(void *to, const void *from, int64_t length, const wk_gradient_row *row) {
+  S *out = to;
+  const S *in = from;
+  const S *values = row->values;
+  const T *weight = row->weight;
+  T sums[2];
+  if (row->form == WK_OF_LOG_SOFTMAX) {
+    const T total = NAME(moment)(in, length, 0, WK_MEASURE_VALUE);
+    EACH_STRAND(length) out[j] = STORE(S, LOAD(S, in[j]) - exp(LOAD(S, values[j])) * total);
+  } else if (row->form == WK_OF_SOFTMAX) {
+    NAME(gradient_sums)(in, values, NULL, 0, length, false, sums);
+    const T dot = sums[1];
+    EACH_STRAND(length) out[j] = STORE(S, (LOAD(S, in[j]) - dot) * LOAD(S, values[j]));
+  } else {
+    const T mean = row->mean ? *(const T *)row->mean : 0;
+    const T scale = *(const T *)row->scale;
+    NAME(gradient_sums)(in, values, weight, mean, length, true, sums);
+    const T shift = row->mean ? sums[0] / (T)length : 0;
+    const T slope = sums[1] * scale * scale / (T)length;
+    EACH_STRAND(length) {
+      T centered = LOAD(S, values[j]) - mean;
+      out[j] = STORE(S, (LOAD(S, in[j]) * weight[j] - shift - centered * slope) * scale);
+    }
+  }
+}
+
 static void NAME(affine)(void *to, const void *from, int64_t begin, int64_t end,
                          const wk_affine *by) {
   const int64_t run = by->run;
@@ -138,5 +186,6 @@ static void NAME(affine)(void *to, const void *from, int64_t begin, int64_t end,
   }
 }
 
-static const wk_row_loops_of NAME(row_loops) = {NAME(sum), NAME(softmax), NAME(norm), NAME(affine)};
+static const wk_row_loops_of NAME(row_loops) = {NAME(sum), NAME(softmax), NAME(norm),
+                                                NAME(gradient), NAME(affine)};
 #endif

@@ -137,6 +137,7 @@ static wk_attention_tiling by_mma(const wk_context *context, const wk_attention_
   int rows = (int)wk_lesser(wk_ceil_power(c->queries * c->group), WARPGROUP_ROWS);
   bool sliced = rows < WARPGROUP_ROWS;
   tiling.kernel = &wk_text_attention_mma;
+  tiling.parts[1] = &wk_text_attention_warps;
   tiling.heads = c->group;
   tiling.keys = widest(c) > MAX_DEPTH / 2 ? 32 : widest(c) > PANEL || !sliced ? 64 : 128;
   tiling.rows = (int)wk_greater(wk_greater(rows, WARP_ROWS), WARPGROUP_ROWS * SLICE / tiling.keys);
@@ -162,4 +163,27 @@ wk_attention_tiling wk_cuda_attention(wk_context *context, const wk_attention_co
   return context->architecture == HOPPER && suits_wgmma(command)
              ? by_wgmma(context, command, tiling)
              : by_mma(context, command, tiling);
+}
+
+/* A thread holds its share of two operands, of one or two results, and of two tiles of scores,
+ * which bounds the depth and the length of a step. */
+wk_attention_tiling wk_cuda_attention_gradient(wk_context *context,
+                                               const wk_attention_gradient_command *command,
+                                               bool of_keys) {
+  const wk_attention_command *c = &command->forward;
+  if (context->architecture < AMPERE || !suits_tensor_cores(c) || widest(c) > MAX_DEPTH / 2 ||
+      !is_aligned(command->of_out) || !is_aligned(command->of_q) || !is_aligned(command->of_k) ||
+      !is_aligned(command->of_v))
+    return (wk_attention_tiling){NULL};
+  int depth = (int)wk_round_up(widest(c), 32);
+  bool shallow = depth <= PANEL;
+  return (wk_attention_tiling){&wk_text_attention_gradient_mma,
+                               {&wk_text_attention_fragments, &wk_text_attention_warps},
+                               .rows = WARPGROUP_ROWS,
+                               .keys = shallow && !of_keys ? 64 : 32,
+                               .depth = depth,
+                               .value_depth = depth,
+                               .mask_width = c->mask.at.buffer != NULL,
+                               .threads = WARPGROUP,
+                               .residents = shallow ? 3 : 2};
 }

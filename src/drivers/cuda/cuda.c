@@ -287,6 +287,7 @@ const wk_driver wk_cuda_driver = {
     .convolution_library = "cuDNN",
     .convolution = wk_cudnn_convolution,
     .attention = wk_cuda_attention,
+    .attention_gradient = wk_cuda_attention_gradient,
     .capturing = &wk_cuda_capturing,
     .stream = lend_queue,
 };

@@ -64,6 +64,9 @@ int wk_cuda_start_early(const wk_context *context, cu_handle function, const wk_
 unsigned wk_cudnn_epoch(void);
 
 wk_attention_tiling wk_cuda_attention(wk_context *context, const wk_attention_command *command);
+wk_attention_tiling wk_cuda_attention_gradient(wk_context *context,
+                                               const wk_attention_gradient_command *command,
+                                               bool of_keys);
 
 /* Opens NVRTC and returns its version, as in 1302. Then compiles source text to a binary. */
 int wk_nvrtc_start(wk_scope *s, int driver_major);

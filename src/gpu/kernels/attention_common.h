@@ -1,10 +1,13 @@
 /* What all kernels of attention share. MASK is the mask's dtype, and MASK_WIDTH the number of its
- * entries that one access can read, or 0 if there is no mask. */
+ * entries that one access can read, or 0 if there is no mask. A kernel DROPS weights if there is
+ * a seed, and REPORTS if there are statistics. */
+
+#define LOG2_E 1.44269504f
 
 #define ATTENTION_PARAMETERS                                                                       \
   ARGS(wk_attention_args), BUFFER(1, S, out), BUFFER(2, const S, q), BUFFER(3, const S, k),        \
       BUFFER(4, const S, v), BUFFER(5, const MASK, mask), BUFFER(6, T, partials),                  \
-      BUFFER(7, const i32, used)
+      BUFFER(7, const i32, used), BUFFER(8, const u64, seed), BUFFER(9, T, statistics)
 
 INLINE i64 row_place(ARGUMENT const wk_attention_args *args, ARGUMENT const wk_heads_args *x,
                      u32 pair, u32 row) {
@@ -34,11 +37,28 @@ INLINE i64 end_for(ARGUMENT const wk_attention_args *args, i64 end, u32 row) {
   return args->causal ? LESSER(end, (i64)(row / args->group) + 1) : end;
 }
 
+INLINE void report(ARGUMENT const wk_attention_args *args, GLOBAL T *statistics, u32 pair, u32 row,
+                   T peak, T total) {
+  statistics += args->statistics + 2 * row_place(args, &args->numbers, pair, row);
+  statistics[0] = peak;
+  statistics[1] = total == 0 ? 0 : log(total);
+}
+
 #ifdef ROWS
 enum { ADDS = MASK_WIDTH > 0 && sizeof(MASK) > 1 };
 
 INLINE T masked(T score, MASK entry) {
   return ADDS ? score + READ(MASK, entry) : entry != 0 ? score : -INFINITY;
+}
+
+INLINE u32 word_for(ARGUMENT const wk_attention_args *args, GLOBAL const u64 *seed, u32 pair,
+                    u32 row) {
+  return DROPS ? row_word(seed[args->seed], row_place(args, &args->numbers, pair, row)) : 0;
+}
+
+/* A weight after dropout. The gain is left for the end. */
+INLINE T dropped(ARGUMENT const wk_attention_args *args, u32 word, u32 key, T weight) {
+  return !DROPS || is_kept(word, key, args->threshold) ? weight : 0;
 }
 
 /* ROWS rows of a pair, VALUE_DEPTH columns of their results, and one split of their keys. */
@@ -87,10 +107,13 @@ INLINE void find_keys(ARGUMENT const wk_attention_args *args, key_shares shares,
   mine->end = end_for(args, LESSER(mine->start + shares.chunk, shares.keys), mine->last_row);
 }
 
+#ifdef REPORTS
 /* Leaves one result, or one split's share of it. */
 INLINE void put(ARGUMENT const wk_attention_args *args, GLOBAL S *out, GLOBAL T *partials,
-                block mine, u32 row, u32 column, T sum, T peak, T total) {
+                GLOBAL T *statistics, block mine, u32 row, u32 column, T sum, T peak, T total) {
+  if (DROPS) sum *= SCALAR(T, args->gain);
   if (args->splits == 1) {
+    if (REPORTS && column == 0) report(args, statistics, mine.pair, row, peak, total);
     out[row_place(args, &args->out, mine.pair, row) + column] =
         STORE(S, total == 0 ? 0 : sum / total);
     return;
@@ -101,4 +124,5 @@ INLINE void put(ARGUMENT const wk_attention_args *args, GLOBAL S *out, GLOBAL T 
   partial[args->value_depth] = peak;
   partial[args->value_depth + 1] = total;
 }
+#endif
 #endif

@@ -116,5 +116,5 @@ RESIDENT_KERNEL void attention_keys_kernel(ATTENTION_PARAMETERS) {
   sum = F(team_sum)(sum, CREW, scratch, me);
   total = F(team_sum)(total, CREW, scratch, me);
   if (me % CREW == 0 && me / CREW < args.value_depth)
-    put(&args, out, partials, mine, mine.first_row, me / CREW, sum, peak, total);
+    put(&args, out, partials, statistics, mine, mine.first_row, me / CREW, sum, peak, total);
 }

@@ -1,7 +1,7 @@
 /* Joins the splits of attention, a team to a result. */
 
 KERNEL void attention_merge_kernel(ARGS(wk_attention_args), BUFFER(1, S, out),
-                                   BUFFER(2, const T, partials)) {
+                                   BUFFER(2, const T, partials), BUFFER(3, T, statistics)) {
   GROUP_MEMORY T scratch[THREADS];
   AWAIT_EARLIER();
   u32 depth = args.value_depth;
@@ -19,16 +19,18 @@ KERNEL void attention_merge_kernel(ARGS(wk_attention_args), BUFFER(1, S, out),
   UNROLL_SOME
   for (u32 split = member; split < args.splits; split += args.team) {
     GLOBAL const T *partial = partials + split * (depth + 2);
-    T highest = fmax(peak, partial[depth]);
-    T fade = exp(peak - shift_for(highest));
-    T share = exp(partial[depth] - shift_for(highest));
+    T higher = fmax(peak, partial[depth]);
+    T fade = exp(peak - shift_for(higher));
+    T share = exp(partial[depth] - shift_for(higher));
     sum = fade * sum + share * partial[column];
     total = fade * total + share * partial[depth + 1];
-    peak = highest;
+    peak = higher;
   }
-  T share = exp(peak - shift_for(F(team_max)(peak, args.team, scratch, THREAD_ID)));
+  T highest = F(team_max)(peak, args.team, scratch, THREAD_ID);
+  T share = exp(peak - shift_for(highest));
   sum = F(team_sum)(share * sum, args.team, scratch, THREAD_ID);
   total = F(team_sum)(share * total, args.team, scratch, THREAD_ID);
-  if (member == 0 && item < count)
-    out[row_place(&args, &args.out, pair, row) + column] = STORE(S, total == 0 ? 0 : sum / total);
+  if (member != 0 || item >= count) return;
+  out[row_place(&args, &args.out, pair, row) + column] = STORE(S, total == 0 ? 0 : sum / total);
+  if (column == 0 && args.statistics >= 0) report(&args, statistics, pair, row, highest, total);
 }

@@ -61,6 +61,7 @@ KERNEL void attention_rows_kernel(ATTENTION_PARAMETERS) {
     sums[i / WIDTH][i % WIDTH] = 0;
   T peak = -INFINITY;
   T total = 0;
+  const u32 word = word_for(&args, seed, mine.pair, mine.first_row + me / TEAM);
 
   for (i64 start = mine.start; start < mine.end; start += THREADS) {
     BARRIER();
@@ -88,8 +89,11 @@ KERNEL void attention_rows_kernel(ATTENTION_PARAMETERS) {
     peak = highest;
     total *= fade;
     UNROLL
-    for (int i = 0; i < ROWS; i++)
-      total += share[i * TEAM] = exp(share[i * TEAM] - shift_for(peak));
+    for (int i = 0; i < ROWS; i++) {
+      T weight = exp(share[i * TEAM] - shift_for(peak));
+      total += weight;
+      share[i * TEAM] = dropped(&args, word, (u32)start + me % TEAM + i * TEAM, weight);
+    }
     if (me % TEAM == 0) fades[me / TEAM] = fade;
     BARRIER();
 
@@ -125,7 +129,8 @@ KERNEL void attention_rows_kernel(ATTENTION_PARAMETERS) {
       T sum = 0;
       for (u32 slice = 0; slice < SLICES; slice++)
         sum += scratch[slice * VALUE_DEPTH + c];
-      put(&args, out, partials, mine, row, mine.first_column + c, sum, peaks[r], totals[r]);
+      put(&args, out, partials, statistics, mine, row, mine.first_column + c, sum, peaks[r],
+          totals[r]);
     }
   }
 }

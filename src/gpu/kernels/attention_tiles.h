@@ -4,71 +4,6 @@
  *   weigh   a team to a row, which turns scores into weights
  *   mix     a thread to 8 rows and FOURS fours of columns, from slabs of values */
 
-enum { ACROSS = 16, DOWN = THREADS / ACROSS, OWN_ROWS = ROWS / DOWN, OWN_KEYS = KEYS / ACROSS };
-enum { FOURS = VALUE_DEPTH / 4 / ACROSS, TEAM = THREADS / ROWS, SLAB = 16 };
-
-/* The fours in a line of a slab, and in a row of weights, with one more against bank conflicts. */
-enum { SLAB_PITCH = SLAB / 4 + 1, WEIGHT_PITCH = KEYS / 4 + 1 };
-
-typedef struct ALIGNED(16) {
-  T at[4];
-} four;
-
-typedef struct ALIGNED(sizeof(S) * (WIDTH > 1 ? 4 : 1)) {
-  S at[4];
-} stored_four;
-
-/* Features from `first` on, with zeros from `count` on. */
-INLINE four read_four(GLOBAL const S *line, u32 first, u32 count) {
-  four found = {{0, 0, 0, 0}};
-  if (first >= count) return found;
-#if WIDTH > 1
-  stored_four stored = LOAD_PACK(stored_four, line + first);
-  UNROLL
-  for (int i = 0; i < 4; i++)
-    found.at[i] = LOAD(S, stored.at[i]);
-#else
-  UNROLL
-  for (int i = 0; i < 4; i++)
-    if (first + i < count) found.at[i] = LOAD(S, line[first + i]);
-#endif
-  return found;
-}
-
-INLINE void score(GROUP const four *queries, GROUP const four *keys, PRIVATE T *scores) {
-  for (int d = 0; d < SLAB / 4; d++) {
-    four right[OWN_KEYS];
-    UNROLL
-    for (int j = 0; j < OWN_KEYS; j++)
-      right[j] = keys[j * ACROSS * SLAB_PITCH + d];
-    UNROLL
-    for (int i = 0; i < OWN_ROWS; i++) {
-      four left = queries[i * DOWN * SLAB_PITCH + d];
-      UNROLL
-      for (int n = 0; n < 4 * OWN_KEYS; n++)
-        scores[i * OWN_KEYS + n % OWN_KEYS] +=
-            left.at[n / OWN_KEYS] * right[n % OWN_KEYS].at[n / OWN_KEYS];
-    }
-  }
-}
-
-INLINE void mix(GROUP const four *weights, GROUP const four *values, PRIVATE four *sums) {
-  for (int keys = 0; keys < SLAB / 4; keys++) {
-    four right[4 * FOURS];
-    UNROLL
-    for (int n = 0; n < 4 * FOURS; n++)
-      right[n] = values[(keys * 4 * FOURS + n) * ACROSS];
-    UNROLL
-    for (int i = 0; i < OWN_ROWS; i++) {
-      four left = weights[i * DOWN * WEIGHT_PITCH + keys];
-      UNROLL
-      for (int n = 0; n < 16 * FOURS; n++)
-        sums[i * FOURS + n / 4 % FOURS].at[n % 4] +=
-            left.at[n / 4 / FOURS] * right[n / 4].at[n % 4];
-    }
-  }
-}
-
 INLINE T highest_of(GROUP const four *scores, T highest) {
   UNROLL_SOME
   for (int j = 0; j < KEYS / 4 / TEAM; j++) {
@@ -78,14 +13,18 @@ INLINE T highest_of(GROUP const four *scores, T highest) {
   return highest;
 }
 
-/* Gives the sum of the weights. */
-INLINE T weigh(GROUP four *scores, T shift) {
+/* For the keys from `key` on. Gives the sum of the weights before dropout. */
+INLINE T weigh(ARGUMENT const wk_attention_args *args, GROUP four *scores, T shift, u32 word,
+               u32 key) {
   T total = 0;
   for (int j = 0; j < KEYS / 4 / TEAM; j++) {
     four x = scores[j];
     UNROLL
-    for (int i = 0; i < 4; i++)
-      total += x.at[i] = exp(x.at[i] - shift);
+    for (int i = 0; i < 4; i++) {
+      T weight = exp(x.at[i] - shift);
+      total += weight;
+      x.at[i] = dropped(args, word, key + 4 * j + i, weight);
+    }
     scores[j] = x;
   }
   return total;
@@ -111,28 +50,7 @@ INLINE void stash_factors(ARGUMENT const wk_attention_args *args, GROUP four *sl
         n * LINES < ROWS ? q + rows->query_places[line] : k + key * args->k.position;
     fetched[n] = read_four(from, first + me % ALONG * 4, args->depth);
   }
-  BARRIER();
-  UNROLL
-  for (int n = 0; n < (ROWS + KEYS) / LINES; n++)
-    slab[(n * LINES + me / ALONG) * SLAB_PITCH + me % ALONG] = fetched[n];
-  BARRIER();
-}
-
-INLINE void stash_values(ARGUMENT const wk_attention_args *args, GROUP four *slab, block mine,
-                         GLOBAL const S *v, i64 start, u32 me) {
-  enum { ALONG = VALUE_DEPTH / 4, LINES = THREADS / ALONG };
-  four fetched[SLAB / LINES];
-  UNROLL
-  for (int n = 0; n < SLAB / LINES; n++) {
-    i64 key = start + n * LINES + me / ALONG;
-    fetched[n] = read_four(v + key * args->v.position, mine.first_column + me % ALONG * 4,
-                           key < mine.end ? args->value_depth : 0);
-  }
-  BARRIER();
-  UNROLL
-  for (int n = 0; n < SLAB / LINES; n++)
-    slab[n * THREADS + me] = fetched[n];
-  BARRIER();
+  stash_slab(slab, fetched, me);
 }
 
 INLINE void stash_scores(ARGUMENT const wk_attention_args *args, GROUP four *weights,
@@ -153,7 +71,7 @@ INLINE void stash_scores(ARGUMENT const wk_attention_args *args, GROUP four *wei
 
 /* Results go out through the weights' memory, KEYS columns at a time. */
 INLINE void finish(ARGUMENT const wk_attention_args *args, GLOBAL S *out, GLOBAL T *partials,
-                   block mine, GROUP four *tile, GROUP const row_table *rows,
+                   GLOBAL T *statistics, block mine, GROUP four *tile, GROUP const row_table *rows,
                    PRIVATE const four *sums, u32 me) {
   UNROLL
   for (int f = 0; f < FOURS; f++) {
@@ -165,13 +83,13 @@ INLINE void finish(ARGUMENT const wk_attention_args *args, GLOBAL S *out, GLOBAL
     u32 column = mine.first_column + f * KEYS + me % KEYS;
     u32 count = column < args->value_depth ? mine.last_row + 1 - mine.first_row : 0;
     for (u32 r = me / KEYS; r < count; r += THREADS / KEYS)
-      put(args, out, partials, mine, mine.first_row + r, column,
+      put(args, out, partials, statistics, mine, mine.first_row + r, column,
           tile[r * WEIGHT_PITCH + me % KEYS / 4].at[me % 4], rows->peaks[r], rows->totals[r]);
   }
 }
 
 KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
-  GROUP_MEMORY four slab[GREATER((ROWS + KEYS) * SLAB_PITCH, SLAB * VALUE_DEPTH / 4)];
+  GROUP_MEMORY four slab[SLAB_FOURS];
   GROUP_MEMORY four weights[ROWS * WEIGHT_PITCH];
   GROUP_MEMORY row_table rows[1];
   GROUP_MEMORY T scratch[THREADS];
@@ -193,6 +111,7 @@ KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
   four sums[OWN_ROWS * FOURS] = {{{0}}};
   T peak = -INFINITY;
   T total = 0;
+  const u32 word = word_for(&args, seed, mine.pair, mine.first_row + me / TEAM);
   BARRIER();
 
   for (i64 start = mine.start; start < mine.end; start += KEYS) {
@@ -209,7 +128,8 @@ KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
     T highest = F(team_max)(highest_of(share, peak), TEAM, scratch, me);
     T fade = exp(peak - shift_for(highest));
     peak = highest;
-    total = fade * total + weigh(share, shift_for(peak));
+    total = fade * total +
+            weigh(&args, share, shift_for(peak), word, (u32)start + me % TEAM * (KEYS / TEAM));
     if (me % TEAM == 0) rows->fades[me / TEAM] = fade;
     BARRIER();
 
@@ -217,7 +137,8 @@ KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
     for (int n = 0; n < 4 * OWN_ROWS * FOURS; n++)
       sums[n / 4].at[n % 4] *= rows->fades[n / 4 / FOURS * DOWN + y];
     for (u32 j = 0; j < KEYS && start + j < mine.end; j += SLAB) {
-      stash_values(&args, slab, mine, v, start + j, me);
+      stash_lines(slab, v + (start + j) * args.v.position, args.v.position, mine.end - start - j,
+                  mine.first_column, args.value_depth, me);
       mix(weights + y * WEIGHT_PITCH + j / 4, slab + x, sums);
     }
   }
@@ -227,5 +148,5 @@ KERNEL void attention_tiles_kernel(ATTENTION_PARAMETERS) {
     rows->peaks[me / TEAM] = peak;
     rows->totals[me / TEAM] = total;
   }
-  finish(&args, out, partials, mine, weights, rows, sums, me);
+  finish(&args, out, partials, statistics, mine, weights, rows, sums, me);
 }

@@ -1,4 +1,4 @@
-/* The arguments of normalization. */
+/* The arguments of normalization, and of the gradients of rows. */
 
 /* Each is -1 if absent. */
 typedef struct {
@@ -16,3 +16,9 @@ typedef struct {
   wk_norm_args norm;
   i64 slab_rows;
 } wk_norm_channels_args;
+
+typedef struct {
+  wk_rows_args rows;
+  i64 values;
+  i64 weight, mean, scale; /* each is -1 if absent */
+} wk_row_gradient_args;

@@ -87,12 +87,18 @@ typedef struct {
   i64 is_int4;
 } wk_dequantize_args;
 
+typedef struct {
+  i64 first_row, count; /* of the queries of the first head, and of those of each */
+  i64 queries, keys, threshold;
+} wk_kept_weights_args;
+
 typedef union {
   wk_band_args band;
   wk_block_best_args block_best;
   wk_compact_args compact;
   wk_dequantize_args dequantize;
   wk_group_args group;
+  wk_kept_weights_args kept_weights;
   wk_pool_args pool;
   wk_random_args random;
   wk_repeat_args repeat;

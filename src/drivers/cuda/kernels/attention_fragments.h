@@ -7,7 +7,7 @@
 enum { SLICES = THREADS / 32 / (ROWS / 16), SPAN = KEYS / SLICES };
 enum { SCORES = SPAN / 2, SUMS = VALUE_DEPTH / 2 };
 
-#define LOG2_E 1.44269504f
+#define POWER_OF_TWO power_of_two
 #define QUOTE(text) QUOTE_NOW(text)
 #define QUOTE_NOW(text) #text
 #define PTX_TYPE QUOTE(S)
@@ -19,6 +19,7 @@ typedef struct {
   const MASK *masks[2];
   f32 peaks[2];
   f32 totals[2]; /* of this thread's columns */
+  u32 words[2];  /* for dropout */
 } softmax;
 
 INLINE u32 group_address(const void *pointer) {
@@ -58,7 +59,7 @@ INLINE f32 pending_scale(const wk_attention_args *args) {
 }
 
 INLINE softmax start_softmax(const wk_attention_args *args, block mine, const MASK *mask,
-                             u32 warp_row) {
+                             const u64 *seed, u32 warp_row) {
   softmax state;
   state.open_end = (i32)end_for(args, mine.end, mine.first_row + warp_row);
   UNROLL
@@ -69,6 +70,7 @@ INLINE softmax start_softmax(const wk_attention_args *args, block mine, const MA
         mask + row_place(args, &args->mask, mine.pair, min(state.rows[r], mine.last_row));
     state.peaks[r] = -INFINITY;
     state.totals[r] = 0;
+    state.words[r] = word_for(args, seed, mine.pair, state.rows[r]);
   }
   return state;
 }
@@ -133,6 +135,7 @@ INLINE void weigh(const wk_attention_args *args, softmax &state, i32 start, f32 
     /* Scaling first would save an instruction, but large scores would then not cancel exactly. */
     scores[i] = power_of_two((scores[i] - shifts[i / 2 % 2]) * rate);
     state.totals[i / 2 % 2] += scores[i];
+    scores[i] = dropped(args, state.words[i / 2 % 2], key + i / 4 * 8 + i % 2, scores[i]);
   }
 }
 
@@ -165,8 +168,7 @@ INLINE void transpose_in_quad(u32 *words) {
 }
 
 /* `sums` begins at the row's first element. Columns from `count` on are left out. */
-INLINE void store_row(S *out, u32 count, const f32 *sums, f32 total) {
-  f32 factor = total == 0 ? 0 : __fdividef(1, total);
+INLINE void store_row(S *out, u32 count, const f32 *sums, f32 factor) {
   UNROLL
   for (int start = 0; start < VALUE_DEPTH; start += 32) {
     u32 words[4];
@@ -179,25 +181,33 @@ INLINE void store_row(S *out, u32 count, const f32 *sums, f32 total) {
   }
 }
 
-INLINE void store_partial(f32 *partial, u32 count, const f32 *sums, f32 peak, f32 total) {
+INLINE void store_partial(f32 *partial, u32 count, const f32 *sums, f32 gain, f32 peak, f32 total) {
   UNROLL
   for (int start = 0; start < VALUE_DEPTH; start += 8)
     if (start < count)
-      *(float2 *)(partial + start + first_column()) = {sums[start / 2], sums[start / 2 + 1]};
+      *(float2 *)(partial + start + first_column()) = {sums[start / 2] * gain,
+                                                       sums[start / 2 + 1] * gain};
   if (first_column() == 0) *(float2 *)(partial + count) = {peak, total};
 }
 
+#ifdef REPORTS
 INLINE void finish(const wk_attention_args *args, block mine, const softmax &state, const f32 *sums,
-                   S *out, f32 *partials) {
+                   S *out, f32 *partials, f32 *statistics) {
+  const f32 gain = DROPS ? SCALAR(f32, args->gain) : 1;
   UNROLL
   for (int r = 0; r < 2; r++) {
     u32 row = state.rows[r];
     u32 count = row <= mine.last_row ? args->value_depth : 0;
+    f32 peak = state.peaks[r] * pending_scale(args);
     f32 total = F(team_sum)(state.totals[r], 4, nullptr, 0);
     if (args->splits == 1)
-      store_row(out + row_place(args, &args->out, mine.pair, row), count, sums + 2 * r, total);
+      store_row(out + row_place(args, &args->out, mine.pair, row), count, sums + 2 * r,
+                total == 0 ? 0 : __fdividef(gain, total));
     else if (count)
       store_partial(partials + partial_place(args, mine.pair, row, mine.split), count, sums + 2 * r,
-                    state.peaks[r] * pending_scale(args), total);
+                    gain, peak, total);
+    if (REPORTS && args->splits == 1 && count && first_column() == 0)
+      report(args, statistics, mine.pair, row, peak, total);
   }
 }
+#endif

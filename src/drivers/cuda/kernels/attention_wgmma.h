@@ -195,7 +195,8 @@ INLINE void mask_and_weigh(const wk_attention_args *args, softmax &state, u32 wa
 
 /* Takes a block through the steps from `step` to `last`. */
 INLINE void consume_block(const wk_attention_args *args, S *out, const MASK *mask, f32 *partials,
-                          u32 warp, u32 round, u32 step, u32 last) {
+                          const u64 *seed, f32 *statistics, u32 warp, u32 round, u32 step,
+                          u32 last) {
   u32 consumer = warp / 4;
   u32 queries = query_tile() + consumer * 64 * LINE_BYTES;
   block mine = shared.current;
@@ -205,7 +206,7 @@ INLINE void consume_block(const wk_attention_args *args, S *out, const MASK *mas
 
   await_full(shared.keys, step);
   start_scoring(scores, queries, step);
-  softmax state = start_softmax(args, mine, mask, 16 * warp);
+  softmax state = start_softmax(args, mine, mask, seed, 16 * warp);
   stage_mask(state, warp, start, (i32)mine.end);
   f32 sums[SUMS] = {};
   end_scoring<0>(scores, round, step, last);
@@ -229,17 +230,18 @@ INLINE void consume_block(const wk_attention_args *args, S *out, const MASK *mas
   }
   start_mixing(sums, weights, step);
   end_mixing(sums, step);
-  finish(args, mine, state, sums, out, partials);
+  finish(args, mine, state, sums, out, partials, statistics);
 }
 
-INLINE void consume(const wk_attention_args *args, S *out, const MASK *mask, f32 *partials) {
+INLINE void consume(const wk_attention_args *args, S *out, const MASK *mask, f32 *partials,
+                    const u64 *seed, f32 *statistics) {
   u32 warp = warp_id() - 4;
   if (warp / 4 == CONSUMERS - 1) pass_turn(CONSUMERS - 1);
   for (u32 round = 0, step = 0;; round++) {
     await_full(shared.queries, round);
     u32 steps = __shfl_sync(0xffffffffu, shared.steps, 0);
     if (steps == 0) return;
-    consume_block(args, out, mask, partials, warp, round, step, step + steps - 1);
+    consume_block(args, out, mask, partials, seed, statistics, warp, round, step, step + steps - 1);
     step += steps;
   }
 }
@@ -258,6 +260,6 @@ KERNEL void attention_wgmma_kernel(ATTENTION_PARAMETERS, const __grid_constant__
     if (THREAD_ID == 0) produce(&args, share_keys(&args, used), &own);
   } else {
     asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMERS == 2 ? 232 : 160));
-    consume(&args, out, mask, partials);
+    consume(&args, out, mask, partials, seed, statistics);
   }
 }
