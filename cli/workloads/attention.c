@@ -1,4 +1,4 @@
-/* Attention. */
+/* Attention, and dropout. */
 #include "family.h"
 
 /* Heads to a key head, queries, keys, depth, and the mask's dtype, with none for causal. */
@@ -42,6 +42,13 @@ WORKLOAD(training) {
   return wk_cat(s, (wk_tensors){all, WK_COUNT(all)}, 0);
 }
 
+WORKLOAD(dropping) {
+  wk_tensor *x = numbers(s, device, dtype, WK_DIMS(n[0]), 9);
+  wk_generator_set(wk_device_generator(device), 1, 0);
+  wk_pair made = wk_native_dropout(s, x, 0.5, WK_NO_SCALAR);
+  return wk_add(s, made.first, made.second, ONE);
+}
+
 const workload attention_workloads[] = {
     ROW(attention, attending, FLOAT32, 1, 1, 150, 16, WK_BOOL),
     ROW(attention, attending, BFLOAT16, 4, 2, 1030, 8, WK_BFLOAT16),
@@ -54,5 +61,6 @@ const workload attention_workloads[] = {
     ROW(training, training, BFLOAT16, 1, 130, 130, 64, WK_DTYPE_NONE, 1),
     ROW(training, training, FLOAT16, 2, 9, 70, 72, WK_FLOAT32, 0),
     ROW(training, training, FLOAT32, 1, 3, 1100, 5, WK_BOOL, 5, true),
+    ROW(training, dropping, BFLOAT16, 2051),
     {NULL},
 };

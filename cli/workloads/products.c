@@ -17,11 +17,16 @@ WORKLOAD(stacking) {
 }
 
 /* Channels in and out, groups, and whether channels lie last. */
+static wk_tensor *images(wk_scope *s, wk_device *device, wk_dtype dtype, const int64_t *n,
+                         int64_t batch) {
+  if (!n[3]) return numbers(s, device, dtype, WK_DIMS(batch, n[0], 9, 7), 2);
+  return wk_permute(s, numbers(s, device, dtype, WK_DIMS(batch, 9, 7, n[0]), 2),
+                    WK_DIMS(0, 3, 1, 2));
+}
+
 static wk_tensor *slide(wk_scope *s, wk_device *device, wk_dtype dtype, const int64_t *n,
                         bool transposed) {
-  wk_tensor *x = n[3] ? wk_permute(s, numbers(s, device, dtype, WK_DIMS(2, 9, 7, n[0]), 2),
-                                   WK_DIMS(0, 3, 1, 2))
-                      : numbers(s, device, dtype, WK_DIMS(2, n[0], 9, 7), 2);
+  wk_tensor *x = images(s, device, dtype, n, 2);
   wk_tensor *weight =
       numbers(s, device, dtype, WK_DIMS(n[!transposed], n[transposed] / n[2], 3, 2), 3);
   return wk_convolution(s, x, weight, numbers(s, device, dtype, WK_DIMS(n[1]), 4), WK_DIMS(2, 1),
@@ -34,6 +39,15 @@ WORKLOAD(convolving) {
 
 WORKLOAD(spreading) {
   return slide(s, device, dtype, n, true);
+}
+
+WORKLOAD(correlating) {
+  wk_tensor *weight = numbers(s, device, dtype, WK_DIMS(n[1], n[0] / n[2], 3, 2), 3);
+  wk_tensor *grad = numbers(s, device, dtype, WK_DIMS(9, n[1], 5, 7), 3);
+  return wk_convolution_backward(s, grad, images(s, device, dtype, n, 9), weight, WK_NO_DIMS,
+                                 WK_DIMS(2, 1), WK_DIMS(1), WK_DIMS(1, 2), false, WK_DIMS(0), n[2],
+                                 WK_DIMS(false, true, false))
+      .second;
 }
 
 const workload products_workloads[] = {
@@ -54,5 +68,8 @@ const workload products_workloads[] = {
     ROW(conv, convolving, BFLOAT16, 5, 5, 5, true),
     ROW(conv, spreading, FLOAT32, 2, 13, 1, false),
     ROW(conv, spreading, INT64, 4, 6, 2, false),
+    ROW(conv, correlating, FLOAT32, 4, 6, 2, false),
+    ROW(conv, correlating, BFLOAT16, 5, 5, 5, true),
+    ROW(conv, correlating, FLOAT16, 16, 24, 1, true),
     {NULL},
 };

@@ -107,6 +107,7 @@ const workload reductions_workloads[] = {
     ROW(reduce, summing, FLOAT32, 1, 9001, 1),
     ROW(reduce, summing, FLOAT16, 2, 2048, 1),
     ROW(reduce, summing, COMPLEX64, 100, 40, 0),
+    ROW(reduce, summing, BFLOAT16, 300, 40, 0),
     ROW(reduce, summing, COMPLEX128, 3, 50, 1),
     ROW(reduce, measuring, BFLOAT16, 3, 264),
     ROW(reduce, spreading, FLOAT32, 3, 50),

@@ -56,10 +56,6 @@ static wk_array lines_of(wk_heads x, wk_row_place at) {
   return (wk_array){wk_row_address(x, at), x.at.dtype, x.position, 1};
 }
 
-static wk_array transposed(wk_array x) {
-  return (wk_array){x.data, x.dtype, x.column, x.row};
-}
-
 static void clear(wk_array x, int64_t rows) {
   memset(x.data, 0, (size_t)(rows * x.row) * sizeof(float));
 }
@@ -74,7 +70,7 @@ static void find_means(const wk_attention_gradient_command *c, const room *r, wk
     loops->widen(out, lines_of(a->out, at), 1, a->value_depth);
     means[at.query] = 0;
     wk_cpu_multiply_thin((wk_array){(char *)&means[at.query], WK_FLOAT32, 1, 1}, r->of_out,
-                         transposed(out), 1, 1, a->value_depth);
+                         wk_transposed(out), 1, 1, a->value_depth);
   }
 }
 
@@ -86,7 +82,7 @@ static void add_turned_product(const room *r, wk_array sums, wk_array a, int64_t
   loops->pack(band, 0, b, rows);
   for (int64_t d = 0; d < depth; d += ROWS) {
     int64_t count = wk_lesser(ROWS, depth - d);
-    loops->widen(r->turned, wk_array_at(transposed(a), d, 0), count, rows);
+    loops->widen(r->turned, wk_array_at(wk_transposed(a), d, 0), count, rows);
     wk_cpu_multiply(wk_array_at(sums, d, 0), r->turned, count, rows, band, true);
   }
 }
@@ -136,16 +132,17 @@ static void run_slice(const wk_attention_gradient_command *c, room r, wk_row_pla
   const wk_product_loops_of *loops = wk_product_loops_for(a->q.at.dtype);
   int64_t keys = wk_lesser(SLICE_KEYS, a->keys - slice.query);
   r.k_columns.columns = r.v_columns.columns = r.k_rows.depth = keys;
-  loops->pack(r.k_columns, 0, transposed(lines_of(a->k, slice)), a->depth);
-  loops->pack(r.v_columns, 0, transposed(lines_of(a->v, slice)), a->value_depth);
+  loops->pack(r.k_columns, 0, wk_transposed(lines_of(a->k, slice)), a->depth);
+  loops->pack(r.v_columns, 0, wk_transposed(lines_of(a->v, slice)), a->value_depth);
   loops->pack(r.k_rows, 0, lines_of(a->k, slice), keys);
   clear(r.of_k, a->depth);
   clear(r.of_v, a->value_depth);
   for (int64_t head = slice.head * a->group; head < (slice.head + 1) * a->group; head++)
     for (int64_t query = a->causal ? slice.query : 0; query < a->queries; query += ROWS)
       add_band(c, r, (wk_row_place){slice.batch, head, query}, slice.query, keys);
-  loops->finish(transposed(lines_of(c->of_k, slice)), r.of_k, a->depth, keys, &(wk_ending){NULL});
-  loops->finish(transposed(lines_of(c->of_v, slice)), r.of_v, a->value_depth, keys,
+  loops->finish(wk_transposed(lines_of(c->of_k, slice)), r.of_k, a->depth, keys,
+                &(wk_ending){NULL});
+  loops->finish(wk_transposed(lines_of(c->of_v, slice)), r.of_v, a->value_depth, keys,
                 &(wk_ending){NULL});
 }
 

@@ -23,6 +23,10 @@ static inline wk_array wk_array_at(wk_array array, int64_t row, int64_t column) 
   return array;
 }
 
+static inline wk_array wk_transposed(wk_array array) {
+  return (wk_array){array.data, array.dtype, array.column, array.row};
+}
+
 /* A matrix of `depth` rows in the compute type, panel after panel. */
 typedef struct wk_packed {
   char *data;

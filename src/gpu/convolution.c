@@ -11,10 +11,6 @@ enum { TILED_FROM_CHANNELS = 12, COLUMNS_EACH = 4 };
 /* A kernel is done with so little before a library has been called, and needs no plan. */
 enum { SMALL_PRODUCTS = 1 << 19, SMALL_WINDOW = 256 };
 
-static int64_t window_of(const wk_convolution_command *c) {
-  return c->in_channels * wk_convolution_taps(c);
-}
-
 /* Whether 32 bits hold every coordinate and offset that is read, those in the padding too. */
 static bool is_narrow(const wk_convolution_command *c) {
   int64_t reach = c->in.at.offset + c->batch * c->in.batch;
@@ -31,7 +27,7 @@ static wk_convolution_args args_of(const wk_convolution_command *c) {
   wk_convolution_args args = {
       .in_channels = c->in_channels,
       .out_channels = c->out_channels,
-      .k = window_of(c),
+      .k = wk_convolution_window(c),
       .in_channel = c->in.channel,
       .out_channel = c->out.channel,
       .weight_group = c->weight.group,
@@ -64,8 +60,8 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c, wk
 static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c) {
   wk_loop loop;
   wk_convolution_places(c, &loop);
-  wk_matmul_command product = {c->groups, wk_loop_numel(&loop), c->out_channels, window_of(c),
-                               .out.at = c->out.at};
+  wk_matmul_command product = {c->groups, wk_loop_numel(&loop), c->out_channels,
+                               wk_convolution_window(c), .out.at = c->out.at};
   int tile = 0;
   wk_variant variant = wk_gpu_tiled_variant(gpu, &product, &tile);
   variant.parts[4] = &wk_text_convolution_factors;
@@ -149,7 +145,8 @@ static void add_bias(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c) 
 
 static bool suits_library(const wk_gpu *gpu, const wk_convolution_command *c) {
   int64_t outputs = c->batch * c->out.batch;
-  bool is_small = window_of(c) <= SMALL_WINDOW && outputs * window_of(c) <= SMALL_PRODUCTS;
+  bool is_small = wk_convolution_window(c) <= SMALL_WINDOW &&
+                  outputs * wk_convolution_window(c) <= SMALL_PRODUCTS;
   /* cuDNN's depthwise kernels work on patches of an image, and take twice as long on lines. */
   bool is_depthwise_line = c->in_channels == 1 && c->groups > 1 && !c->channels_last &&
                            wk_convolution_area(c) == c->axes[WK_LAST_AXIS].outputs;

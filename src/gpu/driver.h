@@ -139,6 +139,7 @@ typedef struct wk_driver {
   bool (*matmul)(wk_scope *s, wk_context *context, const wk_matmul_command *command);
   const char *convolution_library;
   bool (*convolution)(wk_scope *s, wk_context *context, const wk_convolution_command *command);
+  bool (*filter_gradient)(wk_scope *s, wk_context *context, const wk_convolution_command *command);
   wk_tiling (*tiling)(wk_context *context, const wk_matmul_command *command);
   wk_attention_tiling (*attention)(wk_context *context, const wk_attention_command *command);
   wk_attention_tiling (*attention_gradient)(wk_context *context,

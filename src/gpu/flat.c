@@ -5,6 +5,7 @@ void wk_gpu_flat(wk_scope *s, wk_gpu *gpu, const wk_flat_command *command) {
 #define TEXT_OF(name) &wk_text_##name,
   static const wk_text *const texts[] = {WK_FLAT_KERNELS(TEXT_OF)};
   static const wk_text *const helpers[WK_FLAT_COUNT] = {
+      [WK_FLAT_dropout] = &wk_text_philox,
       [WK_FLAT_kept_weights] = &wk_text_weight_draws,
       [WK_FLAT_random] = &wk_text_philox,
       [WK_FLAT_sample] = &wk_text_philox,

@@ -7,12 +7,19 @@
 /* A thread's share of a chunk. Up to UNCUT_STEPS are not worth a second launch, and more than the
  * most lose accuracy in sums. */
 enum { UNCUT_STEPS = 32, FEWEST_STEPS = 8, MOST_STEPS = 1024 };
-enum { SMALL_TEAM = 32 };
+enum { SMALL_TEAM = 32, ACROSS_TEAM = 8 };
 
 typedef struct plan {
   int team, width;
   int64_t chunk, chunk_count;
+  bool packs_across; /* a pack has an element of each of `width` runs */
 } plan;
+
+static bool can_pack_across(const wk_reduce_command *reduce, int width) {
+  const wk_loop *loop = &reduce->loop;
+  return wk_is_float(loop->operands[WK_REDUCE_IN].dtype) && reduce->length > UNCUT_STEPS &&
+         wk_loop_packs(loop, WK_REDUCE_IN, width) && (loop->sizes[0] | reduce->step) % width == 0;
+}
 
 static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool may_pack) {
   const wk_loop *loop = &reduce->loop;
@@ -24,10 +31,13 @@ static plan plan_for(const wk_gpu *gpu, const wk_reduce_command *reduce, bool ma
   if (!across && reduce->length > 16)
     p.team = reduce->length < 1024 || are_many ? SMALL_TEAM : WK_THREADS;
 
-  if (may_pack && p.team > 1 && reduce->step == 1)
-    p.width = wk_pack_width(loop->operands[WK_REDUCE_IN].dtype, WK_NO_DIMS);
-  int64_t sweep = (int64_t)p.team * p.width;
-  int64_t wanted = wk_ceil_div(wk_gpu_capacity(gpu), wk_loop_numel(loop) * p.team);
+  int width = may_pack ? wk_pack_width(loop->operands[WK_REDUCE_IN].dtype, WK_NO_DIMS) : 1;
+  if (p.team > 1 && reduce->step == 1) p.width = width;
+  if (across && width > 1 && can_pack_across(reduce, width))
+    p = (plan){ACROSS_TEAM, width, .packs_across = true};
+  int64_t sweep = (int64_t)p.team * (p.packs_across ? 1 : p.width);
+  int64_t teams = wk_loop_numel(loop) / (p.packs_across ? p.width : 1);
+  int64_t wanted = wk_ceil_div(wk_gpu_capacity(gpu), teams * p.team);
   int64_t steps = wk_ceil_div(reduce->length, sweep * wanted);
   int64_t fewest = reduce->length > sweep * UNCUT_STEPS ? FEWEST_STEPS : UNCUT_STEPS;
   p.chunk = sweep * wk_lesser(wk_greater(steps, fewest), MOST_STEPS);
@@ -93,10 +103,16 @@ static void launch(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, pl
     variant.defines[5] = wk_measure_define(reduce->measure, fold.dtype);
     variant.defines[6] = WK_NUMBER_OF("CENTERED", is_centered);
   }
-  if (wk_reduces_terms(reduce))
+  if (wk_reduces_terms(reduce)) {
     launch_terms(s, gpu, reduce, p, variant, args);
-  else
-    wk_gpu_launch_loop(s, gpu, &variant, launch, &reduce->loop, WK_THREADS / p.team, p.chunk_count);
+    return;
+  }
+  wk_loop loop = reduce->loop;
+  if (p.packs_across) {
+    variant.kernel = &wk_text_reduce_across;
+    wk_loop_pack(&loop, p.width);
+  }
+  wk_gpu_launch_loop(s, gpu, &variant, launch, &loop, WK_THREADS / p.team, p.chunk_count);
 }
 
 static void run(wk_scope *s, wk_gpu *gpu, const wk_reduce_command *reduce, bool selects,

@@ -1,6 +1,5 @@
 /* Convolutions. Half types are summed in float32. */
-#include "ops/format.h"
-#include "ops/ops.h"
+#include "ops/convolution.h"
 
 /* The messages are close to ATen's, which programs and tests look for. */
 static bool check_dtypes(wk_scope *s, const wk_tensor *input, const wk_tensor *other,
@@ -79,28 +78,69 @@ static int64_t out_size(wk_scope *s, wk_sweep axis, bool transposed, int64_t out
   return size;
 }
 
-static wk_tensor *convolve(wk_scope *s, wk_shape shape, wk_tensor *input, wk_tensor *weight,
-                           wk_tensor *bias, wk_sliding sliding) {
-  wk_format format = wk_suggested_format(weight);
-  if (format == WK_FORMAT_CONTIGUOUS) format = wk_suggested_format(input);
-  sliding.channels_last = format != WK_FORMAT_CONTIGUOUS;
-  wk_tensor *out = wk_new_in_format(s, input->device, input->dtype, wk_shape_dims(&shape), format);
-  wk_prim_convolution(s, out, wk_in_format(s, input, format), wk_in_format(s, weight, format), bias,
-                      &sliding);
-  return out;
+static wk_sliding sliding_of(wk_scope *s, const wk_convolution_call *call, int count,
+                             int64_t *extra) {
+  if (call->groups < 1) wk_fail(s, WK_ERROR_VALUE, "non-positive groups is not supported");
+  wk_sliding sliding = {{1, 1, 1}, .groups = call->groups, .transposed = call->transposed};
+  spread(s, sliding.stride, count, call->stride, "stride", 1,
+         "non-positive stride is not supported");
+  spread(s, sliding.padding, count, call->padding, "padding", 0,
+         "negative padding is not supported");
+  spread(s, sliding.dilation, count, call->dilation, "dilation", 1,
+         "dilation should be greater than zero");
+  spread(s, extra, count, call->output_padding, "output_padding", 0,
+         "negative output_padding is not supported");
+  return sliding;
 }
 
-/* As in ATen, a line is an image of one row, and only the weight can have its channels last. */
-static wk_tensor *convolve_lines(wk_scope *s, wk_shape shape, wk_tensor *input, wk_tensor *weight,
-                                 wk_tensor *bias, wk_sliding line) {
-  wk_sliding sliding = {{1, line.stride[0]},
-                        {0, line.padding[0]},
-                        {1, line.dilation[0]},
-                        line.groups,
-                        line.transposed};
-  wk_shape image = {4, {shape.sizes[0], shape.sizes[1], 1, shape.sizes[2]}};
-  input = wk_unsqueeze(s, wk_prim_packed(s, input, input->dtype), 2);
-  return wk_select(s, convolve(s, image, input, wk_unsqueeze(s, weight, 2), bias, sliding), 2, 0);
+/* As in ATen, only the weight of a line can have its channels last. */
+static void make_image(wk_scope *s, wk_convolution_plan *plan) {
+  wk_sliding line = plan->sliding;
+  const int64_t *sizes = plan->result.sizes;
+  plan->sliding = (wk_sliding){{1, line.stride[0]},
+                               {0, line.padding[0]},
+                               {1, line.dilation[0]},
+                               line.groups,
+                               line.transposed};
+  plan->result = (wk_shape){4, {sizes[0], sizes[1], 1, sizes[2]}};
+  plan->input = wk_unsqueeze(s, plan->input, 2);
+  plan->weight = wk_unsqueeze(s, plan->weight, 2);
+}
+
+wk_convolution_plan wk_plan_convolution(wk_scope *s, const wk_convolution_call *call) {
+  wk_tensor *input = call->input;
+  wk_tensor *weight = call->weight;
+  int count = weight->rank - 2;
+  if (count < 1 || count > WK_AXES)
+    wk_fail(s, WK_ERROR_VALUE,
+            "weight should have at least three dimensions and at most five, got %s",
+            wk_show(wk_sizes(weight)).text);
+  int64_t extra[WK_AXES] = {0};
+  wk_convolution_plan plan = {input, weight, sliding_of(s, call, count, extra), wk_shape_of(input),
+                              .is_line = count == 1};
+  if (input->rank != weight->rank)
+    wk_fail(s, WK_ERROR_VALUE,
+            "Expected %d-dimensional input for %d-dimensional weight %s, but got %s", weight->rank,
+            weight->rank, wk_show(wk_sizes(weight)).text, wk_show(wk_sizes(input)).text);
+  if (!check_dtypes(s, input, weight, "weight") || !check_dtypes(s, input, call->bias, "bias"))
+    return plan;
+
+  wk_sliding *sliding = &plan.sliding;
+  plan.result.sizes[1] = out_channels(s, input, weight, call->bias, sliding);
+  for (int i = 0; i < count; i++) {
+    wk_sweep axis = {input->sizes[i + 2],  0,
+                     weight->sizes[i + 2], sliding->stride[i],
+                     sliding->padding[i],  sliding->dilation[i]};
+    plan.result.sizes[i + 2] = out_size(s, axis, call->transposed, extra[i]);
+  }
+  if (wk_numel(input) == 0 && input->sizes[0] > 0 && input->sizes[1] > 0)
+    wk_fail(s, WK_ERROR_VALUE, "Only zero batch or zero channel inputs are supported, but got %s",
+            wk_show(wk_sizes(input)).text);
+  if (plan.is_line) make_image(s, &plan);
+  plan.format = wk_suggested_format(plan.weight);
+  if (plan.format == WK_FORMAT_CONTIGUOUS) plan.format = wk_suggested_format(input);
+  sliding->channels_last = plan.format != WK_FORMAT_CONTIGUOUS;
+  return plan;
 }
 
 /* Slides a weight of [out, in / groups, taps...] over an input of [batch, in, sizes...] with one to
@@ -110,38 +150,12 @@ static wk_tensor *convolve_lines(wk_scope *s, wk_shape shape, wk_tensor *input, 
 WK_OP(convolution, "convolution", "convolution.out", (TENSOR, input), (TENSOR, weight),
       (TENSOR, bias, None), (DIMS, stride), (DIMS, padding), (DIMS, dilation), (BOOL, transposed),
       (DIMS, output_padding), (INT, groups)) {
-  int count = weight->rank - 2;
-  if (count < 1 || count > WK_AXES)
-    return wk_fail(s, WK_ERROR_VALUE,
-                   "weight should have at least three dimensions and at most five, got %s",
-                   wk_show(wk_sizes(weight)).text);
-  if (groups < 1) return wk_fail(s, WK_ERROR_VALUE, "non-positive groups is not supported");
-  wk_sliding sliding = {{1, 1, 1}, .groups = groups, .transposed = transposed};
-  int64_t extra[WK_AXES] = {0};
-  spread(s, sliding.stride, count, stride, "stride", 1, "non-positive stride is not supported");
-  spread(s, sliding.padding, count, padding, "padding", 0, "negative padding is not supported");
-  spread(s, sliding.dilation, count, dilation, "dilation", 1,
-         "dilation should be greater than zero");
-  spread(s, extra, count, output_padding, "output_padding", 0,
-         "negative output_padding is not supported");
-  if (input->rank != weight->rank)
-    wk_fail(s, WK_ERROR_VALUE,
-            "Expected %d-dimensional input for %d-dimensional weight %s, but got %s", weight->rank,
-            weight->rank, wk_show(wk_sizes(weight)).text, wk_show(wk_sizes(input)).text);
-  if (!check_dtypes(s, input, weight, "weight") || !check_dtypes(s, input, bias, "bias"))
-    return wk_poison;
-
-  wk_shape shape = wk_shape_of(input);
-  shape.sizes[1] = out_channels(s, input, weight, bias, &sliding);
-  for (int i = 0; i < count; i++) {
-    wk_sweep axis = {input->sizes[i + 2],  0,
-                     weight->sizes[i + 2], sliding.stride[i],
-                     sliding.padding[i],   sliding.dilation[i]};
-    shape.sizes[i + 2] = out_size(s, axis, transposed, extra[i]);
-  }
-  if (wk_numel(input) == 0 && input->sizes[0] > 0 && input->sizes[1] > 0)
-    wk_fail(s, WK_ERROR_VALUE, "Only zero batch or zero channel inputs are supported, but got %s",
-            wk_show(wk_sizes(input)).text);
+  wk_convolution_call call = {input,    weight,         bias,   stride,    padding,
+                              dilation, output_padding, groups, transposed};
+  wk_convolution_plan plan = wk_plan_convolution(s, &call);
   if (!wk_ok(s)) return wk_poison;
-  return (count == 1 ? convolve_lines : convolve)(s, shape, input, weight, bias, sliding);
+  wk_tensor *out = wk_new_planned(s, &plan, wk_shape_dims(&plan.result));
+  wk_prim_convolution(s, out, wk_in_format(s, plan.input, plan.format),
+                      wk_in_format(s, plan.weight, plan.format), bias, &plan.sliding);
+  return wk_unplanned(s, &plan, out);
 }

@@ -1,6 +1,9 @@
 /* Dropout: in training, each element is zeroed with probability `p`, and the rest are scaled to
  * keep the mean. */
 #include "ops/expression.h"
+#include "ops/random.h"
+
+#include <math.h>
 
 static bool check_chance(wk_scope *s, double p) {
   if (!(p >= 0 && p <= 1)) wk_fail(s, WK_ERROR_VALUE, "`p` must be from 0 to 1, got %g", p);
@@ -16,11 +19,25 @@ WK_OP(native_dropout_backward, "native_dropout_backward", "", (TENSOR, grad_outp
   return wk_result(&e, wk_with(&e, kept, WK_F_mul, scale));
 }
 
+/* Draws as wk_bernoulli_() does, so the strides of `x` do not change what stays. */
+static wk_tensor *drop_in_one_pass(wk_scope *s, wk_tensor *x, wk_tensor *mask, double p) {
+  wk_tensor *out = wk_new(s, x->device, x->dtype, wk_sizes(x));
+  wk_dropout_args args = {wk_numel(x), (int64_t)ceil((float)(1 - p) * 0x1p24),
+                          wk_bits_of(wk_scalar_float(wk_dropout_gain(p)), x->dtype)};
+  wk_draw(s, WK_FLAT_dropout, x->dtype,
+          wk_ceil_div(args.count, wk_flat_span(x->device, WK_FLAT_random)),
+          (wk_triple){out, x, mask}, &(wk_flat_args){.dropout = args}, NULL);
+  return out;
+}
+
 /* Draws which elements of `x` stay, into a mask that broadcasts to it. */
 static wk_tensor *drop(wk_scope *s, wk_tensor *x, wk_tensor *mask, double p) {
   if (wk_is_integral(x->dtype)) return wk_fail_dtype(s, x->dtype);
+  if (wk_is_float(x->dtype) && wk_is_contiguous(x) && x->offset * wk_width(x->dtype) % 16 == 0 &&
+      wk_numel(mask) == wk_numel(x))
+    return drop_in_one_pass(s, x, mask, p);
   wk_bernoulli_(s, mask, 1 - p, NULL);
-  return wk_native_dropout_backward(s, x, mask, p == 1 ? 0 : 1 / (1 - p));
+  return wk_native_dropout_backward(s, x, mask, wk_dropout_gain(p));
 }
 
 /* Also gives which elements stayed. If `train` is None it is true. */

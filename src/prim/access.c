@@ -108,6 +108,12 @@ static void list_convolution(wk_accesses *list, wk_convolution_command *convolut
   add_read(list, &convolution->bias);
 }
 
+static void list_filter_gradient(wk_accesses *list, wk_convolution_command *convolution) {
+  add_written(list, &convolution->weight.at);
+  add_read(list, &convolution->in.at);
+  add_read(list, &convolution->out.at);
+}
+
 static void add_attention(wk_accesses *list, wk_attention_command *attention, bool runs) {
   add(list, &attention->out.at, runs);
   add(list, &attention->statistics, runs);

@@ -31,6 +31,7 @@
   X(matmul, wk_matmul_command)                                                                     \
   X(linear, wk_linear_command)                                                                     \
   X(convolution, wk_convolution_command)                                                           \
+  X(filter_gradient, wk_convolution_command)                                                       \
   X(attention, wk_attention_command)                                                               \
   X(attention_gradient, wk_attention_gradient_command)                                             \
   X(flat, wk_flat_command)

@@ -38,8 +38,8 @@ static void describe_axes(wk_convolution_command *command, const wk_tensor *out,
   }
 }
 
-void wk_prim_convolution(wk_scope *s, wk_tensor *out, wk_tensor *input, wk_tensor *weight,
-                         wk_tensor *bias, const wk_sliding *sliding) {
+static void submit(wk_scope *s, wk_primitive primitive, wk_tensor *out, wk_tensor *input,
+                   wk_tensor *weight, wk_tensor *bias, const wk_sliding *sliding) {
   if (!wk_ok(s) || wk_numel(out) == 0) return;
   out = with_dense_strides(s, out, sliding->channels_last);
   input = with_dense_strides(s, input, sliding->channels_last);
@@ -49,7 +49,7 @@ void wk_prim_convolution(wk_scope *s, wk_tensor *out, wk_tensor *input, wk_tenso
 
   bool transposed = sliding->transposed;
   wk_command command;
-  command.primitive = WK_PRIM_convolution;
+  command.primitive = primitive;
   command.convolution = (wk_convolution_command){
       .batch = out->sizes[0],
       .groups = sliding->groups,
@@ -67,4 +67,14 @@ void wk_prim_convolution(wk_scope *s, wk_tensor *out, wk_tensor *input, wk_tenso
   };
   describe_axes(&command.convolution, out, input, weight, sliding);
   wk_submit(s, out->device, &command);
+}
+
+void wk_prim_convolution(wk_scope *s, wk_tensor *out, wk_tensor *input, wk_tensor *weight,
+                         wk_tensor *bias, const wk_sliding *sliding) {
+  submit(s, WK_PRIM_convolution, out, input, weight, bias, sliding);
+}
+
+void wk_prim_filter_gradient(wk_scope *s, wk_tensor *of_weight, wk_tensor *of_out, wk_tensor *input,
+                             const wk_sliding *sliding) {
+  submit(s, WK_PRIM_filter_gradient, of_out, input, of_weight, NULL, sliding);
 }

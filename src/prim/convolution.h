@@ -47,10 +47,20 @@ typedef struct wk_sliding {
 void wk_prim_convolution(wk_scope *s, wk_tensor *out, wk_tensor *input, wk_tensor *weight,
                          wk_tensor *bias, const wk_sliding *sliding);
 
+/* The gradient of a weight, from that of the result and from the input. The sliding is not
+ * transposed. Its command is that of the convolution, but writes `weight` and reads `out`. */
+void wk_prim_filter_gradient(wk_scope *s, wk_tensor *of_weight, wk_tensor *of_out, wk_tensor *input,
+                             const wk_sliding *sliding);
+
 /* What follows is for backends. */
 
 static inline int64_t wk_convolution_taps(const wk_convolution_command *command) {
   return command->axes[0].taps * command->axes[1].taps * command->axes[2].taps;
+}
+
+/* The products in one output. */
+static inline int64_t wk_convolution_window(const wk_convolution_command *command) {
+  return command->in_channels * wk_convolution_taps(command);
 }
 
 /* The outputs of one channel of one image. */

@@ -11,8 +11,10 @@ void wk_prim_flat(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t co
 }
 
 unsigned wk_flat_written(wk_flat_kernel kernel) {
-  static const int second_results[WK_FLAT_COUNT] = {
-      [WK_FLAT_number_groups] = 3, [WK_FLAT_pool] = 2, [WK_FLAT_segments] = 4};
+  static const int second_results[WK_FLAT_COUNT] = {[WK_FLAT_dropout] = 3,
+                                                    [WK_FLAT_number_groups] = 3,
+                                                    [WK_FLAT_pool] = 2,
+                                                    [WK_FLAT_segments] = 4};
   return 1U | 1U << second_results[kernel];
 }
 

@@ -151,6 +151,10 @@ static void sum_up_convolution(summary *out, const wk_convolution_command *c) {
   moves(out, c->in.at, c->batch * c->groups * c->in_channels * inputs);
 }
 
+static void sum_up_filter_gradient(summary *out, const wk_convolution_command *c) {
+  sum_up_convolution(out, c);
+}
+
 static void sum_up_attention(summary *out, const wk_attention_command *c) {
   int64_t heads = c->key_heads * c->group;
   say_sizes(out, c->out.at, WK_DIMS(c->batch, heads, c->queries, c->depth));

@@ -62,6 +62,33 @@ def test_convolutions_match_pytorch(case, dtype):
         assert actual.stride() == arrange(actual).stride() or is_ambiguous
 
 
+def gradients(grad, *inputs, **options):
+    inputs = [x.detach().requires_grad_() for x in inputs]
+    return torch.autograd.grad(convolve(*inputs, **options), inputs, grad)
+
+
+@pytest.mark.slow_to_emulate
+@pytest.mark.parametrize("dtype", dtype_params(FLOATS))
+@pytest.mark.parametrize("case", CASES)
+def test_gradients_match_pytorch(case, dtype):
+    input_shape, weight_shape, options = CASES[case]
+    x, weight = whole_numbers(*input_shape, limit=1), whole_numbers(*weight_shape, limit=1)
+    grad = whole_numbers(*convolve(x, weight, None, **options).shape, limit=1)
+    bias = whole_numbers(grad.shape[1])
+    expected = gradients(grad, x, weight, bias, **options)
+    for arrange in (torch.Tensor.contiguous, channels_last):
+        given = [grad, arrange(x), arrange(weight), bias]
+        actual = gradients(*(t.to(dtype).to("wick") for t in given), **options)
+        for got, wanted in zip(actual, expected, strict=True):
+            torch.testing.assert_close(got.cpu(), wanted.to(dtype), rtol=0, atol=1e-2)
+
+
+def test_a_gradient_must_have_the_sizes_of_the_result():
+    x = torch.ones(1, 1, 5, 5, device="wick")
+    with pytest.raises(RuntimeError, match="`grad_output` to have sizes"):
+        torch.nn.grad.conv2d_weight(x, (1, 1, 3, 3), x)
+
+
 @pytest.mark.slow_to_emulate
 @pytest.mark.parametrize("dtype", dtype_params([*FLOATS, torch.int32, torch.complex64], quick=()))
 @pytest.mark.parametrize("sizes", [(50, 1100, 70), (1100, 20, 300), (7, 600, 33), (2, 90, 4200)])

@@ -68,6 +68,13 @@ def test_rms_norm_keeps_its_gradients():
     check(gradients, randn(3, 8), randn(8))
 
 
+@floats
+@pytest.mark.parametrize("shape", [(1, 33, 32), (1, 1001, 40), (3, 300, 264)])
+def test_columns_that_are_summed_in_packs(dtype, shape):
+    x = randn(*shape, dtype=dtype)
+    check(lambda x: (x.sum(1), x.sum((0, 1)), x[..., 8:].mean(1), x.amax(1), x.var(1)), x, slack=4)
+
+
 @pytest.mark.parametrize("dims", [1, 2, (0, 2), None])
 def test_variance_of_a_large_mean(dims):
     check(lambda x: (*torch.var_mean(x, dims), x.std(dims)), randn(3, 700, 40) + 1e6)

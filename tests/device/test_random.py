@@ -171,6 +171,18 @@ def test_a_checkpoint_draws_the_same_again(reentrant):
     assert torch.equal(x.grad, y)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize("chance", [0, 0.3, 1])
+def test_dropout_draws_the_same_for_any_strides(dtype, chance):
+    x = torch.randn(37, 29).to(dtype)
+    found = []
+    for arranged in (x, x.T.contiguous().T):
+        torch.manual_seed(0)
+        found.append([y.cpu() for y in torch.native_dropout(arranged.to("wick"), chance, True)])
+    torch.testing.assert_close(*found, rtol=0, atol=0)
+    assert found[0][1].float().mean().item() == pytest.approx(1 - chance, abs=0.05)
+
+
 def test_attention_with_dropout():
     q, v = torch.zeros(1, 1, 200, 4, device="wick"), torch.eye(200).to("wick")[None, None]
     weights = F.scaled_dot_product_attention(q, q, v, dropout_p=0.25)

@@ -7,6 +7,7 @@
 #if T_CLASS == INTEGER_CLASS || T_CLASS == FLOAT_CLASS
 #include "prim/kernels/block_best.h"
 #include "prim/kernels/dequantize.h"
+#include "prim/kernels/dropout.h"
 #include "prim/kernels/heads.h"
 #include "prim/kernels/kept_weights.h"
 #include "prim/kernels/key_range.h"

@@ -286,6 +286,7 @@ const wk_driver wk_cuda_driver = {
     .matmul = wk_cublas_matmul,
     .convolution_library = "cuDNN",
     .convolution = wk_cudnn_convolution,
+    .filter_gradient = wk_cudnn_filter_gradient,
     .attention = wk_cuda_attention,
     .attention_gradient = wk_cuda_attention_gradient,
     .capturing = &wk_cuda_capturing,

@@ -1,5 +1,5 @@
-/* Convolutions through cuDNN 9's graph interface. A transposed one is the gradient of a plain one
- * with respect to its input. */
+/* Convolutions, and the gradients of their weights, through cuDNN 9's graph interface. A transposed
+ * one is the gradient of a plain one with respect to its input. */
 #include "drivers/cuda/cuda.h"
 #include "drivers/cuda/plans.h"
 
@@ -12,6 +12,7 @@ enum { /* the kinds of descriptor */
        HEURISTICS = 4,
        PLAN = 5,
        FORWARD = 10,
+       FILTER = 11,
        BACKWARD = 12,
        GRAPH = 15,
        ADDRESSES = 16,
@@ -36,6 +37,7 @@ enum { /* their attributes */
        FORWARD_ALPHA =
            700, /* and then beta, the convolution, the weight, its input and its output */
        BACKWARD_ALPHA = 706,
+       FILTER_ALPHA = 712,
        GRAPH_HANDLE = 800,
        GRAPH_OPERATIONS = 801,
        TENSOR_ALIGNMENT = 900,
@@ -84,7 +86,7 @@ static const int64_t ids[TENSORS] = {'w', 'i', 'o'};
 
 /* All that the choice of an engine depends on. */
 typedef struct problem {
-  int64_t dtype, transposed, refused_notes, axis_count;
+  int64_t dtype, operation, refused_notes, axis_count;
   int64_t strides[WK_AXES], paddings[WK_AXES], dilations[WK_AXES];
   struct stored {
     int64_t sizes[2 + WK_AXES], strides[2 + WK_AXES], alignment;
@@ -181,14 +183,16 @@ static cu_handle make_operation(const problem *what, cu_handle convolution,
   static const double doubles[] = {0, 1};
   bool is_double = what->dtype == WK_FLOAT64;
   int scalar = is_double ? AS_DOUBLE : AS_FLOAT;
-  int first = what->transposed ? BACKWARD_ALPHA : FORWARD_ALPHA;
-  return MAKE(what->transposed ? BACKWARD : FORWARD,
-              {first, scalar, 1, is_double ? (const void *)&doubles[1] : &floats[1]},
-              {first + 1, scalar, 1, is_double ? (const void *)&doubles[0] : &floats[0]},
-              {first + 2, AS_DESCRIPTOR, 1, &convolution},
-              {first + 3, AS_DESCRIPTOR, 1, &tensors[WEIGHT]},
-              {first + 4, AS_DESCRIPTOR, 1, &tensors[what->transposed ? OUT : IN]},
-              {first + 5, AS_DESCRIPTOR, 1, &tensors[what->transposed ? IN : OUT]});
+  bool transposed = what->operation == BACKWARD;
+  int first = transposed                  ? BACKWARD_ALPHA
+              : what->operation == FILTER ? FILTER_ALPHA
+                                          : FORWARD_ALPHA;
+  return MAKE(
+      (int)what->operation, {first, scalar, 1, is_double ? (const void *)&doubles[1] : &floats[1]},
+      {first + 1, scalar, 1, is_double ? (const void *)&doubles[0] : &floats[0]},
+      {first + 2, AS_DESCRIPTOR, 1, &convolution}, {first + 3, AS_DESCRIPTOR, 1, &tensors[WEIGHT]},
+      {first + 4, AS_DESCRIPTOR, 1, &tensors[transposed ? OUT : IN]},
+      {first + 5, AS_DESCRIPTOR, 1, &tensors[transposed ? IN : OUT]});
 }
 
 static bool is_acceptable(const problem *what, cu_handle configuration) {
@@ -278,11 +282,11 @@ static int64_t refused_notes(const wk_convolution_command *c) {
          c->deterministic << IS_NONDETERMINISTIC;
 }
 
-static problem problem_of(const wk_convolution_command *c, int64_t batch,
+static problem problem_of(const wk_convolution_command *c, int operation, int64_t batch,
                           const uintptr_t *addresses) {
   wk_sweep depth = c->axes[0];
   bool is_flat = depth.inputs == 1 && depth.outputs == 1 && depth.taps == 1 && depth.padding == 0;
-  problem what = {c->out.at.dtype, c->transposed, refused_notes(c), WK_AXES - is_flat};
+  problem what = {c->out.at.dtype, operation, refused_notes(c), WK_AXES - is_flat};
   struct stored *x = what.tensors;
   x[IN] = (struct stored){{batch, c->groups * c->in_channels}, {c->in.batch, c->in.channel}};
   x[OUT] = (struct stored){{batch, c->groups * c->out_channels}, {c->out.batch, c->out.channel}};
@@ -307,12 +311,12 @@ static problem problem_of(const wk_convolution_command *c, int64_t batch,
 }
 
 static bool run_images(wk_scope *s, struct wk_cudnn *cudnn, const wk_convolution_command *c,
-                       int64_t first, int64_t batch) {
+                       int operation, int64_t first, int64_t batch) {
   static const wk_plan_kind kind = {PLAN_COUNT, sizeof(plan), sizeof(problem), forget};
   uintptr_t addresses[TENSORS] = {wk_cuda_address(c->weight.at, 0),
                                   wk_cuda_address(c->in.at, first * c->in.batch),
                                   wk_cuda_address(c->out.at, first * c->out.batch)};
-  problem what = problem_of(c, batch, addresses);
+  problem what = problem_of(c, operation, batch, addresses);
   bool is_new = false;
   plan *p = wk_plan_find(&kind, cudnn->plans, &what, &is_new);
   if (is_new) prepare(cudnn->handle, p);
@@ -333,14 +337,29 @@ static bool run_images(wk_scope *s, struct wk_cudnn *cudnn, const wk_convolution
   return ran;
 }
 
-/* Most engines index in 32 bits, so a larger batch goes in parts. */
-bool wk_cudnn_convolution(wk_scope *s, wk_context *context, const wk_convolution_command *command) {
-  int64_t most = INT32_MAX / wk_greater(command->in.batch, command->out.batch);
-  if (!wk_is_float(command->out.at.dtype) || most == 0) return false;
+/* Most engines index in 32 bits. */
+static int64_t most_images(const wk_convolution_command *c) {
+  return INT32_MAX / wk_greater(c->in.batch, c->out.batch);
+}
+
+static bool run_in_parts(wk_scope *s, wk_context *context, const wk_convolution_command *c,
+                         int operation) {
+  int64_t most = most_images(c);
+  if (!wk_is_float(c->out.at.dtype) || most == 0) return false;
   wk_cuda_enter(context);
   struct wk_cudnn *cudnn = start(context);
   bool ran = cudnn && dnn.set_stream(cudnn->handle, context->stream) == 0;
-  for (int64_t first = 0; ran && first < command->batch; first += most)
-    ran = run_images(s, cudnn, command, first, wk_lesser(most, command->batch - first));
+  for (int64_t first = 0; ran && first < c->batch; first += most)
+    ran = run_images(s, cudnn, c, operation, first, wk_lesser(most, c->batch - first));
   return ran;
+}
+
+bool wk_cudnn_convolution(wk_scope *s, wk_context *context, const wk_convolution_command *command) {
+  return run_in_parts(s, context, command, command->transposed ? BACKWARD : FORWARD);
+}
+
+/* Parts would have to be added in the weight's own dtype. */
+bool wk_cudnn_filter_gradient(wk_scope *s, wk_context *context,
+                              const wk_convolution_command *command) {
+  return command->batch <= most_images(command) && run_in_parts(s, context, command, FILTER);
 }

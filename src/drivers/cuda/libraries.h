@@ -15,3 +15,5 @@ static inline uintptr_t wk_cuda_address(wk_operand operand, int64_t offset) {
 
 bool wk_cublas_matmul(wk_scope *s, wk_context *context, const wk_matmul_command *command);
 bool wk_cudnn_convolution(wk_scope *s, wk_context *context, const wk_convolution_command *command);
+bool wk_cudnn_filter_gradient(wk_scope *s, wk_context *context,
+                              const wk_convolution_command *command);

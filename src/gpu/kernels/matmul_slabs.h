@@ -1,6 +1,6 @@
 /* How a tiled product reads its factors: in slabs of TILE lines (rows of a, columns of b) by DEPTH
  * steps along k, which the group's threads share out. What the factors are is said by the part that
- * follows, matmul_factors.h or convolution_factors.h. */
+ * follows, matmul_factors.h, convolution_factors.h or filter_factors.h. */
 
 enum { DEPTH = T_BYTES * TILE > 256 ? 8 : 16, FETCHES = TILE * DEPTH / THREADS };
 

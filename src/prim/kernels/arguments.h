@@ -36,6 +36,12 @@ typedef struct {
   i64 transposes;
 } wk_band_args;
 
+typedef struct {
+  i64 count;
+  i64 threshold; /* the chance of staying, out of 2^24 */
+  wk_bits gain;
+} wk_dropout_args;
+
 enum { WK_SEARCH_LEFT, WK_SEARCH_RIGHT, WK_SEARCH_NEAREST };
 
 typedef struct {
@@ -97,6 +103,7 @@ typedef union {
   wk_block_best_args block_best;
   wk_compact_args compact;
   wk_dequantize_args dequantize;
+  wk_dropout_args dropout;
   wk_group_args group;
   wk_kept_weights_args kept_weights;
   wk_pool_args pool;
