@@ -33,6 +33,8 @@ def _is_plain_inference(module: fx.GraphModule) -> bool:
             has_grad = node.args[0]
         elif node.target is _ENTER_AUTOCAST and (len(node.args) < 3 or node.args[2]):
             return False
+        elif node.op == "get_attr" and tensors:
+            return False  # a module's own state, such as an optimizer's, which AOTAutograd lifts
         elif node.op == "placeholder":
             if any(map(is_traceable_wrapper_subclass, tensors)):
                 return False

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils import dlpack
 from torch.utils.dlpack import DLDeviceType
 
 from ._patches import wrap
@@ -30,7 +31,7 @@ _contents_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_cha
 def _relabel(capsule: Any, place: _Place) -> Any:
     name = _name_of(capsule)
     address = _contents_of(capsule, name) + _DEVICE_OFFSETS[name]
-    (ctypes.c_int32 * 2).from_address(address)[:] = place
+    (ctypes.c_int32 * 2).from_address(address)[:] = [*place]
     return capsule
 
 
@@ -78,7 +79,7 @@ def from_dlpack(source: Any) -> torch.Tensor:
         )
     index = index if kind == DLDeviceType.kDLCUDA else 0
     capsule = source.__dlpack__(stream=ask.stream(index) if kind == DLDeviceType.kDLCUDA else None)
-    bare = torch.from_dlpack(_relabel(capsule, (DLDeviceType.kDLExtDev, index)))
+    bare = dlpack.from_dlpack(_relabel(capsule, (DLDeviceType.kDLExtDev, index)))
     adopted: torch.Tensor = torch.ops._wick.adopt_memory(bare)
     return adopted
 

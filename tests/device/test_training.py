@@ -6,7 +6,7 @@ import io
 import pytest
 import torch
 import transformers as hf
-from support import models
+from support import manual, models
 from torch import nn, optim
 from torch.nn import functional as F
 from torch.testing import assert_close
@@ -133,3 +133,26 @@ def test_sparse_gradients(kind, options):
         torch.randint(12, (4, 2, 3, 4)),
     )
     assert_close(train(copy.deepcopy(table), "wick"), train(table, "cpu"))
+
+
+def test_the_manuals_loop_learns(capsys):
+    torch.manual_seed(0)
+    exec(manual.examples("training.md", "python")[0], {})
+    assert float(capsys.readouterr().out) < 1
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("fused", [False, True])
+def test_a_compiled_optimizer(fused):
+    def train(model, wrap, **options):
+        optimizer = optim.AdamW(model.parameters(), 0.1, **options)
+        step = wrap(optimizer.step)
+        for _ in range(3):
+            model(torch.ones(4, device=model.weight.device)).sin().sum().backward()
+            step()
+        return model.weight.cpu()
+
+    torch.compiler.reset()
+    model = nn.Linear(4, 3)
+    actual = train(copy.deepcopy(model).to("wick"), torch.compile, fused=fused or None)
+    assert_close(actual, train(model, lambda step: step))
