@@ -1,6 +1,5 @@
 /* The shaders of an mps model. A library compiles each function when it is first asked for. */
 #include "shim.h"
-#include "user/shader.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -10,7 +9,7 @@ typedef struct AOTIMetalKernelFunctionOpaque {
   struct AOTIMetalKernelFunctionOpaque *next;
   char *name;
   wk_device *device;
-  wk_compiled *kernel;
+  wk_shader *kernel;
 
   /* From the start of a command block to its end. A tensor's handle may go before the dispatch. */
   pthread_mutex_t lock;

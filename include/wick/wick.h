@@ -10,6 +10,7 @@
 #include <wick/ops.h>     /* one typed function for each row of the op table */
 #include <wick/program.h> /* exported models */
 #include <wick/scope.h>   /* ownership and errors */
+#include <wick/shader.h>  /* kernels in Metal's own language */
 #include <wick/tensor.h>  /* tensors */
 #include <wick/types.h>   /* dtypes, scalars and lists */
 

@@ -40,6 +40,8 @@ class _Stretch:
         self.tensors = [n for n in given if _is_tensor(n)]
         self.numbers = [n for n in given if not _is_tensor(n)]
         self.results = [n for n in nodes if _is_variable(n) and not members.issuperset(n.users)]
+        # An archive must have a result, even if all that its graph does is to write.
+        self.results = self.results or [n for n in nodes if _is_tensor(n)][-1:]
         constants = [n for n in held if isinstance(held[n], torch.Tensor)]
         self._constants = {n.name: held[n] for n in constants}
 

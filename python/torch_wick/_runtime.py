@@ -35,6 +35,7 @@ from ._queue import current_stream as current_stream
 from ._queue import default_stream as default_stream
 from ._queue import set_stream as set_stream
 from ._queue import stream as stream
+from ._shader import compile_shader as compile_shader
 
 profiler = _profiler
 

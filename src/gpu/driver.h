@@ -4,6 +4,8 @@
 
 #include "prim/command.h"
 
+#include <wick/shader.h>
+
 /* A kernel file, embedded by the build under its name without the suffix. */
 typedef struct wk_text {
   const char *name;
@@ -49,21 +51,6 @@ typedef struct wk_launch {
   int group_bytes;      /* of group memory, beyond what the source declares */
   const void *own_args; /* a last parameter, after the buffers */
 } wk_launch;
-
-/* A slot of a shader holds a buffer, or else a small value, or else nothing. */
-enum { WK_SHADER_SLOTS = 31 };
-typedef struct wk_shader_argument {
-  wk_buffer *buffer;
-  size_t offset_bytes;
-  uint64_t value;
-  size_t value_bytes;
-} wk_shader_argument;
-
-/* The groups at the grid's edges may be smaller. A group's width of 0 means as wide as can be. */
-typedef struct wk_shader_launch {
-  const wk_shader_argument *arguments; /* one for each slot */
-  uint64_t threads[3], group[3];
-} wk_shader_launch;
 
 /* A kernel that makes `tile` by `tile` results of a product in each group of `threads`. It follows
  * kernels/matmul_common.h and matmul_slabs.h, and may use its driver's whole language. */

@@ -1,37 +1,51 @@
-#include "user/shader.h"
-
+#include "core/trace.h"
 #include "gpu/gpu.h"
 
-wk_compiled *wk_shader_compile(wk_scope *s, wk_device *device, const char *source,
-                               const char *name) {
-  if (!wk_ok(s)) return NULL;
-  wk_gpu *gpu = (wk_gpu *)device;
-  if (device->is_host || !gpu->driver->compile_shader) {
-    wk_fail(s, WK_ERROR_UNSUPPORTED, "the %s driver takes no shaders", device->driver);
-    return NULL;
-  }
-  pthread_mutex_lock(&gpu->lock);
-  wk_compiled *kernel = gpu->driver->compile_shader(s, gpu->context, source, name);
-  pthread_mutex_unlock(&gpu->lock);
-  return kernel;
+static bool check_device(wk_scope *s, wk_device *device) {
+  if (!device || device->is_host || !((wk_gpu *)device)->driver->compile_shader)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "the %s driver takes no shaders", wk_device_driver(device));
+  return device && wk_ok(s);
 }
 
-void wk_shader_destroy(wk_device *device, wk_compiled *kernel) {
-  if (!kernel) return;
+wk_shader *wk_shader_compile(wk_scope *s, wk_device *device, const char *source, const char *name) {
+  if (!source || !name) wk_fail(s, WK_ERROR_VALUE, "expected a source and a name, got NULL");
+  if (!check_device(s, device)) return NULL;
   wk_gpu *gpu = (wk_gpu *)device;
   pthread_mutex_lock(&gpu->lock);
-  gpu->driver->unload(gpu->context, kernel);
+  wk_shader *shader = gpu->driver->compile_shader(s, gpu->context, source, name);
+  pthread_mutex_unlock(&gpu->lock);
+  return shader;
+}
+
+void wk_shader_destroy(wk_device *device, wk_shader *shader) {
+  if (!device || !shader) return;
+  wk_gpu *gpu = (wk_gpu *)device;
+  pthread_mutex_lock(&gpu->lock);
+  gpu->driver->unload(gpu->context, shader);
   pthread_mutex_unlock(&gpu->lock);
 }
 
-void wk_shader_dispatch(wk_scope *s, wk_device *device, wk_compiled *kernel,
+static void check_argument(wk_scope *s, wk_device *device, const wk_shader_argument *x, int slot) {
+  if (x->buffer && x->buffer->device != device)
+    wk_fail(s, WK_ERROR_VALUE, "a shader's argument %d is on another device", slot);
+  if (x->buffer ? x->offset_bytes >= x->buffer->size_bytes : x->value_bytes > sizeof x->value)
+    wk_fail(s, WK_ERROR_VALUE, "a shader's argument %d lies beyond its memory", slot);
+}
+
+void wk_shader_dispatch(wk_scope *s, wk_device *device, wk_shader *shader,
                         const wk_shader_launch *launch) {
+  if (!shader || !launch || !launch->arguments) {
+    wk_fail(s, WK_ERROR_VALUE, "expected a shader and its arguments, got NULL");
+    return;
+  }
   for (int i = 0; i < WK_SHADER_SLOTS; i++)
-    if (launch->arguments[i].buffer && launch->arguments[i].buffer->device != device)
-      wk_fail(s, WK_ERROR_VALUE, "a shader's argument %d is on another device", i);
-  if (!wk_ok(s) || !launch->threads[0] || !launch->threads[1] || !launch->threads[2]) return;
+    check_argument(s, device, &launch->arguments[i], i);
+  if (!check_device(s, device) || !launch->threads[0] || !launch->threads[1] || !launch->threads[2])
+    return;
   wk_gpu *gpu = (wk_gpu *)device;
+  wk_event *start = wk_span_begin(s, device);
   pthread_mutex_lock(&gpu->lock);
-  gpu->driver->launch_shader(s, gpu->context, kernel, launch);
+  gpu->driver->launch_shader(s, gpu->context, shader, launch);
   pthread_mutex_unlock(&gpu->lock);
+  wk_span_end(s, device, start, "shader");
 }

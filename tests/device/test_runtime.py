@@ -21,7 +21,7 @@ def test_it_has_the_functions_of_torch_mps():
     def parameters(function):
         return list(inspect.signature(function).parameters)
 
-    for name in set(torch.mps.__all__) - {"compile_shader", "load_metallib"}:
+    for name in set(torch.mps.__all__) - {"load_metallib"}:
         ours, theirs = getattr(torch.wick, name), getattr(torch.mps, name)
         if inspect.isfunction(theirs):
             assert parameters(ours)[: len(parameters(theirs))] == parameters(theirs), name
