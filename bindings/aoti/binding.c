@@ -52,6 +52,14 @@ void wk_bind_number(wk_binding *b, const char *name, wk_scalar number) {
   }
 }
 
+void wk_bind_reals(wk_binding *b, const char *name, const double *values, int64_t count) {
+  b->reals = wk_host_alloc(b->call.s, ((size_t)count + 1) * sizeof(wk_scalar));
+  if (!b->reals) return;
+  for (int i = 0; i < count; i++)
+    b->reals[i] = wk_scalar_float(values[i]);
+  wk_bind(b, name, (wk_value){.scalars = {b->reals, (int)count}});
+}
+
 void wk_bind_flags(wk_binding *b, const char *name, const int32_t *flags, int64_t count) {
   int place = place_of(b, name);
   if (place < 0) return;
@@ -80,5 +88,6 @@ AOTITorchError wk_binding_end(wk_binding *b) {
   for (int i = 0; i < b->result_count; i++)
     wk_shim_give(s, results[i], b->results[i]);
   free((void *)b->list);
+  free(b->reals);
   return wk_shim_end(b->call);
 }

@@ -16,6 +16,7 @@ typedef struct wk_binding {
   /* What the values point to. */
   int64_t integers[WK_MAX_ARGUMENTS][WK_SHIM_MOST_FLAGS];
   wk_tensor **list;
+  wk_scalar *reals;
 } wk_binding;
 
 /* An argument that is not bound, or is None, has its default. */
@@ -25,6 +26,7 @@ AOTITorchError wk_binding_end(wk_binding *b);
 void wk_bind(wk_binding *b, const char *name, wk_value value);
 void wk_bind_tensor(wk_binding *b, const char *name, wk_tensor *x);
 void wk_bind_number(wk_binding *b, const char *name, wk_scalar number);
+void wk_bind_reals(wk_binding *b, const char *name, const double *values, int64_t count);
 void wk_bind_flags(wk_binding *b, const char *name, const int32_t *flags, int64_t count);
 
 /* One list to a call. Either `handles` or `optionals` is given. */

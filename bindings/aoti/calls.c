@@ -92,3 +92,9 @@ SHIM(bool, grad_mode_is_enabled)(void) {
 SHIM(void, grad_mode_set_enabled)(bool enabled) {
   has_grad_mode = enabled;
 }
+
+/* Every cuda model has a call of this, for an input that is not aligned. */
+SHIM(void, warn)(const char *function, const char *file, uint32_t line, const char *text) {
+  (void)function, (void)file, (void)line;
+  fprintf(stderr, "wick: the package warns: %s\n", text);
+}

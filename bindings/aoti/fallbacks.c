@@ -40,6 +40,8 @@
 #define BIND_MAYBE_DIMS(x) (x ? BIND_AS(x, dims, wk_shim_dims(*x, x##_count)) : (void)0)
 #define TAKE_BOOLS(x) const int32_t *x, int64_t x##_count
 #define BIND_BOOLS(x) wk_bind_flags(&b, #x, x, x##_count)
+#define TAKE_MAYBE_FLOATS(x) const double **x, int64_t x##_count
+#define BIND_MAYBE_FLOATS(x) (x ? wk_bind_reals(&b, #x, *x, x##_count) : (void)0)
 #define TAKE_STRING(x) const char *x
 #define BIND_STRING(x) BIND_AS(x, string, x)
 #define TAKE_MAYBE_STRING(x) const char **x

@@ -12,7 +12,7 @@ struct wk_scope {
   wk_tensor **held; /* a stack of references */
   size_t held_count, held_capacity;
   const char *op;           /* the op that the user called, for messages; static text or NULL */
-  wk_tensor *target;        /* where the running op's caller wants the result, or NULL */
+  wk_tensor *target;        /* where the running op's caller wants its first result, or NULL */
   struct wk_shelf *shelf;   /* where new buffers come from and stay, or NULL */
   struct wk_convoy *convoy; /* where like commands wait for each other, or NULL */
   int64_t launch_count;     /* since the latest command began */

@@ -45,6 +45,7 @@ WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
     if (is_skipped(first)) first = tensors.values[i];
     channels_last = channels_last && is_channels_last(tensors.values[i]);
   }
+  if (s->target) wk_check_out(s, s->target->dtype, 0, tensors);
   int d = is_skipped(first) ? 0 : wk_wrap_dim(s, dim, first->rank);
   wk_shape shape = joined_shape(s, tensors, first, d);
   wk_format format = first->rank == 4 ? WK_FORMAT_CHANNELS_LAST : WK_FORMAT_CHANNELS_LAST_3D;
@@ -201,5 +202,8 @@ WK_OP(roll, "roll", "", (TENSOR, self), (DIMS, shifts), (DIMS, dims, [])) {
 WK_OP(narrow_copy, "narrow_copy", "narrow_copy.out", (TENSOR, self), (INT, dim), (INT, start),
       (INT, length)) {
   if (s->target) wk_check_dtype(s, s->target, "out", self->dtype);
+  if (dim >= self->rank || dim < -self->rank) /* ATen has no IndexError here */
+    wk_fail(s, WK_ERROR_VALUE, "sizes %s have no dimension %" PRId64, wk_show(wk_sizes(self)).text,
+            dim);
   return wk_prim_clone(s, wk_narrow(s, self, dim, start, length), self->dtype);
 }

@@ -175,6 +175,7 @@ static bool check_weights(wk_scope *s, wk_tensor *weights) {
 /* Draws places from each row of weights. The weights are checked, which waits. */
 WK_OP(multinomial, "multinomial", "multinomial.out", (TENSOR, self), (INT, num_samples),
       (BOOL, replacement, False), (GENERATOR, generator, None)) {
+  if (s->target) wk_check_dtype(s, s->target, "out", WK_INT64);
   if (self->rank != 1) wk_check_rank(s, self, "self", 2);
   int64_t choices = wk_size(self, -1);
   if (num_samples <= 0 || choices == 0 || (!replacement && num_samples > choices))

@@ -35,6 +35,7 @@ static wk_pair pick(wk_scope *s, const ranking *r, wk_tensor *at, bool keepdim) 
 WK_OP2(kthvalue, "kthvalue", "kthvalue.values", (TENSOR, self), (INT, k), (INT, dim, -1),
        (BOOL, keepdim, False)) {
   ranking r = rank_along(s, self, dim);
+  wk_check_out(s, self->dtype, 0, WK_TENSORS(self));
   if (k < 1 || k > r.length)
     wk_fail(s, WK_ERROR_VALUE, "`k` must be from 1 to %" PRId64 ", got %" PRId64, r.length, k);
   return wk_ok(s) ? pick(s, &r, wk_int(s, k - 1), keepdim) : WK_FAILED2;
@@ -53,8 +54,9 @@ static wk_pair middle(wk_scope *s, wk_tensor *x, int64_t dim, bool keepdim, bool
 
 static wk_tensor *middle_of_all(wk_scope *s, wk_tensor *x, bool skips_nan) {
   if (wk_numel(x) > 0) return middle(s, wk_flatten(s, x, 0, -1), 0, false, skips_nan).first;
-  return wk_full(s, WK_NO_DIMS, wk_scalar_float(wk_is_integral(x->dtype) ? 0 : NAN), x->dtype,
-                 x->device);
+  if (wk_is_integral(x->dtype))
+    return wk_fail(s, WK_ERROR_VALUE, "no integer is the median of nothing");
+  return wk_full(s, WK_NO_DIMS, wk_scalar_float(NAN), x->dtype, x->device);
 }
 
 /* The lower of the two middle values, or NaN if there is one. */

@@ -99,6 +99,7 @@ static unsigned nonempty_dims(wk_scope *s, const wk_tensor *x, wk_dims dim, wk_s
 /* The greatest value, or NaN if there is one. */
 WK_OP(amax, "amax max", "amax.out max.unary_out", (TENSOR, self), (DIMS, dim, []),
       (BOOL, keepdim, False)) {
+  if (s->target) wk_check_dtype(s, s->target, "out", self->dtype);
   return fold(s, self, nonempty_dims(s, self, dim, WK_ERROR_VALUE), keepdim, WK_F_maximum,
               self->dtype, false);
 }
@@ -106,6 +107,7 @@ WK_OP(amax, "amax max", "amax.out max.unary_out", (TENSOR, self), (DIMS, dim, []
 /* The least value, or NaN if there is one. */
 WK_OP(amin, "amin min", "amin.out min.unary_out", (TENSOR, self), (DIMS, dim, []),
       (BOOL, keepdim, False)) {
+  if (s->target) wk_check_dtype(s, s->target, "out", self->dtype);
   return fold(s, self, nonempty_dims(s, self, dim, WK_ERROR_VALUE), keepdim, WK_F_minimum,
               self->dtype, false);
 }

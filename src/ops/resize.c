@@ -17,7 +17,7 @@ static axis axis_of(wk_scope *s, const wk_tensor *x, const wk_resizing *how, int
   double factor = how->factors[i].dtype ? wk_scalar_to_double(how->factors[i]) : 0;
   axis a = {from, to, factor > 0 ? 1 / factor : (double)from / (double)to};
   if (how->aligns_corners) a.step = to > 1 ? (double)(from - 1) / (double)(to - 1) : 0;
-  if (how->filter <= WK_LINEAR && from == to) a.step = 1;
+  if (how->filter == WK_LINEAR && from == to) a.step = 1;
   a.pixels = wk_new(s, x->device, x->dtype == WK_FLOAT64 ? WK_FLOAT64 : WK_FLOAT32, WK_DIMS(to, 1));
   wk_prim_copy(s, a.pixels, wk_counting_along(s, to, 2));
   return a;
@@ -26,7 +26,7 @@ static axis axis_of(wk_scope *s, const wk_tensor *x, const wk_resizing *how, int
 static wk_tensor *nearest_pixels(wk_scope *s, wk_filter filter, axis a) {
   wk_tensor *i = a.pixels;
   double shift = filter == WK_NEAREST_EXACT ? 0.5 : 0;
-  double step = filter == WK_NEAREST && a.to == 2 * a.from ? 0.5 : a.step;
+  double step = a.step;
   wk_tensor *pixels = WK_MAP(s, WK_INT64, "(i + shift) * step", i, shift, step);
   return wk_clamp(s, pixels, wk_int(s, 0), wk_int(s, a.from - 1));
 }
@@ -63,8 +63,8 @@ static wk_band smoothing_band(wk_scope *s, wk_filter filter, axis a) {
   wk_tensor *first = WK_MAP(s, WK_INT64, "maximum(center - reach + 0.5, 0)", center, reach);
   wk_tensor *tap = wk_counting_along(s, (int64_t)fmin(2 * ceil(reach) + 1, (double)size), 1);
   wk_tensor *d =
-      WK_MAP(s, i->dtype, "first + tap < size ? abs(first + tap - center + 0.5) / width : size + 3",
-             first, tap, size, center, width);
+      WK_MAP(s, i->dtype, "first + tap < size ? abs(first + tap - center + 0.5) / width : 3", first,
+             tap, size, center, width);
   wk_tensor *weights = filter == WK_SMOOTH_CUBIC ? wk_keys_cubic(s, d, -0.5)
                                                  : WK_MAP(s, i->dtype,
                                                           filter == WK_SMOOTH_LINEAR

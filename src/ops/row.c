@@ -152,6 +152,8 @@ static void deliver(wk_scope *s, int count, wk_tensor **results, wk_tensor *cons
                     bool can_resize) {
   for (int i = 0; i < count; i++)
     if (results[i] != outs[i]) check_delivery(s, results[i], outs[i], can_resize);
+  for (int i = 0; count > 1 && i < count; i++) /* ATen converts only a lone result */
+    wk_check_dtype(s, outs[i], "out", results[i]->dtype);
   for (int i = 0; i < count && wk_ok(s); i++) {
     if (results[i] == outs[i]) continue;
     bool fits = wk_same_dims(wk_sizes(results[i]), wk_sizes(outs[i]));
@@ -185,7 +187,7 @@ static void run(wk_scope *s, const wk_row *row, const wk_value *given, wk_tensor
   complete(s, row, values, seen.device, outs ? outs[0] : NULL);
   if (!wk_ok(s)) return;
 
-  s->target = outs && row->result_count == 1 ? outs[0] : NULL;
+  s->target = outs ? outs[0] : NULL;
   if (seen.sparse) {
     wk_tensor *result = run_sparse(s, row, values, seen.sparse);
     if (row->result_count) results[0] = result;

@@ -15,12 +15,19 @@ from support.samples.normalizations import KEEP_FLOAT32_STATISTICS
 from support.table import ROWS
 from torch.utils._pytree import tree_leaves, tree_map
 
-IGNORE_STRIDES = {"isin", "embedding_bag", "pdist"}  # in PyTorch, or raise for any
+# In PyTorch these ignore strides, or raise for any.
+IGNORE_STRIDES = {"isin", "embedding_bag", "pdist", "pdist_backward", "cdist_backward"}
+IGNORE_STRIDES |= {"max_pool2d_backward", "max_pool3d_backward", "median_dim", "nanmedian_dim"}
 
 # Rows and overloads of which a graph takes more than PyTorch does. An export has no such calls.
 LENIENT = {"view", "view_as", "detach_", "_conj", "_unsafe_index.Tensor"}
-LENIENT |= {"upsample_nearest", "upsample_nearest_exact", "upsample_linear"}
-INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift")
+LENIENT |= {"upsample_nearest", "upsample_nearest_exact", "upsample_linear", "upsample_cubic"}
+
+# Rows that take for each of their overloads what PyTorch takes for one, or that resize an out.
+WIDER = {"grid_sampler", "grid_sampler_backward", "nll_loss_forward", "nll_loss_backward", "int_mm"}
+WIDER |= {"reflection_pad_backward", "replication_pad_backward"}
+
+INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift", "bincount")
 
 
 class Attempt:
@@ -64,6 +71,7 @@ class Attempt:
                     results = call_in_a_graph(overload.aten, arguments, overload.result_count)
                 else:
                     results = overload.aten(**arguments, **given)
+                torch.wick.synchronize()  # a GPU reports a bad index late
                 self.results = tree_leaves(results)[: overload.result_count]
                 for name, x in outs.items():
                     x.copy_(given[name])
@@ -73,9 +81,9 @@ class Attempt:
 
 def expected_outs(row, overload, sample, dtype):
     """Results like those of an out= form, from a functional overload of its row."""
-    name = overload.name.partition(".")[0]
+    name = overload.name.partition(".")[0].lstrip("_")
     for other in ROWS[row]:
-        is_twin = other.form == "functional" and other.name.partition(".")[0] == name
+        is_twin = other.form == "functional" and other.name.partition(".")[0].lstrip("_") == name
         if is_twin and fits_schema(sample, other.schema):
             return Attempt(other, sample, dtype, "contiguous", "cpu").results
     return []
@@ -107,6 +115,8 @@ def compare(overload, sample, dtype, layout, out_like):
         return False  # PyTorch is of two minds about writing to repeated elements
     if expected.error and overload.is_derived and {overload.name, overload.row} & LENIENT:
         return False
+    if expected.error and overload.row in WIDER:
+        return False
     if expected.error:
         assert actual.error, f"{context}: PyTorch raises {expected.error!r}"
         kinds = {isinstance(attempt.error, IndexError) for attempt in (actual, expected)}
@@ -137,7 +147,7 @@ def cases():
     """Where kernels are slow to compile, the quick set has each row in one dtype. It is float32 for
     every other row, and goes round for the rest. Of the rows that are only made of others, it has
     one in four."""
-    for row in SAMPLES:
+    for row in filter(ROWS.get, SAMPLES):
         turn, is_other = divmod(zlib.crc32(row.encode()), 2)
         quick = DTYPES[turn % len(DTYPES) if is_other else 0]
         if all(overload.is_derived for overload in ROWS[row]) and turn % 4:

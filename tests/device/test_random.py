@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from support import DTYPES, FLOATS, dtype_params
 from support.archives import call_in_a_graph
+from support.distributions import assert_distribution
 from support.layouts import LAYOUTS, lay_out
 from torch.utils.checkpoint import checkpoint
 
@@ -22,13 +23,6 @@ def seed():
 
 def empty(*shape, dtype=torch.float32):
     return torch.empty(shape, dtype=dtype, device="wick")
-
-
-def assert_distribution(x, cdf):
-    """Kolmogorov's test, with room for the steps of a half dtype."""
-    values = x.cpu().double().flatten().sort().values
-    distance = (cdf(values) - torch.linspace(0, 1, len(values))).abs().max()
-    assert distance < 2 / math.sqrt(len(values)) + torch.finfo(x.dtype).eps
 
 
 def philox(counter, key):

@@ -21,18 +21,20 @@ BY_NAME = {overload.name: overload for overload in OVERLOADS}
 FLOATS = dtype_params([torch.float32, torch.float16, torch.bfloat16])
 TOLERANCE = {torch.float32: 1e-4, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 
+# The rest of their results are only for their own gradients.
+BY_FIRST_RESULT = {"embedding_bag_forward": ("embedding_bag", 1), "fused_rms_norm": ("rms_norm", 1)}
+
 
 def pass_as(kind, value):
     """The C arguments for one of ATen's, which is a handle by now if it was a tensor."""
     if kind in ("DIMS", "BOOLS"):
         values = value if isinstance(value, list | tuple) else [value]
         return array(values, c.c_int64 if kind == "DIMS" else c.c_int32), len(values)
-    if kind == "MAYBE_DIMS":
-        return (
-            (None, 0)
-            if value is None
-            else (c.pointer(c.cast(array(value), c.c_void_p)), len(value))
-        )
+    if kind in ("MAYBE_DIMS", "MAYBE_FLOATS"):
+        values = array(value or [], c.c_int64 if kind == "MAYBE_DIMS" else c.c_double)
+        return None if value is None else c.pointer(c.cast(values, c.c_void_p)), len(values)
+    if kind == "GENERATOR":
+        return (None,)
     if kind == "TENSORS":
         return array(value, c.c_void_p), len(value)
     if kind == "INDICES":
@@ -80,7 +82,9 @@ def cases(name, dtype):
     overload = BY_NAME[FALLBACKS[name][0]]
     kinds = {parameter: kind for kind, parameter in FALLBACKS[name][1]}
     generator = torch.Generator().manual_seed(0)
-    for sample in SAMPLES[overload.row]:
+    row, count = BY_FIRST_RESULT.get(overload.row, (overload.row, overload.result_count))
+    for sample in SAMPLES[row]:
+        sample = dict(weight=None, eps=None) | sample if row == "rms_norm" else sample
         if not fits_schema(sample, overload.schema) or "memory_format" in sample:
             continue
         made = tree_map(lambda x: x.make(dtype, generator) if isinstance(x, T) else x, sample)
@@ -90,7 +94,7 @@ def cases(name, dtype):
         function = overload.aten.overloadpacket if overload.form == "out" else overload.aten
         copies = tree_map(lambda x: x.clone() if isinstance(x, torch.Tensor) else x, made)
         try:
-            yield made, tree_leaves(function(**copies))[: overload.result_count]
+            yield made, tree_leaves(function(**copies))[:count]
         except (RuntimeError, IndexError, ValueError):
             continue
 
@@ -107,8 +111,11 @@ def check_fallback(name, dtype):
 
 
 PRODUCTS = ["mm_out", "addmm_out", "bmm_out", "convolution"]
-RANDOM = [
-    name for name in FALLBACKS if "rand" in name or name in ("bernoulli__float", "native_dropout")
+RANDOM = [name for name in FALLBACKS if name.startswith(("rand", "bernoulli", "native_dropout"))]
+APART = [
+    "_thnn_fused_lstm_cell",
+    "_embedding_bag_dense_backward",
+    "_embedding_bag_per_sample_weights_backward",
 ]
 OF_COMPLEX = ["_fft_c2c", "view_as_real"]
 
@@ -120,9 +127,34 @@ def test_a_product_matches(name, dtype):
 
 
 @pytest.mark.slow_to_emulate
-@pytest.mark.parametrize("name", [n for n in FALLBACKS if n not in PRODUCTS + RANDOM])
+@pytest.mark.parametrize("name", [n for n in FALLBACKS if n not in PRODUCTS + RANDOM + APART])
 def test_a_fallback_matches(name):
-    check_fallback(name, torch.complex64 if name in OF_COMPLEX else torch.float32)
+    dtype = torch.int64 if name == "gcd" else torch.float32
+    check_fallback(name, torch.complex64 if name in OF_COMPLEX else dtype)
+
+
+@pytest.mark.slow_to_emulate
+def test_an_lstm_cell_matches():
+    gates, state = torch.randn(2, 3, 8), torch.randn(3, 2)
+    found = fall_back(APART[0], dict(input_gates=gates[0], hidden_gates=gates[1], cx=state))
+    admit, keep, fresh, show = gates.sum(0).chunk(4, 1)
+    cell = keep.sigmoid() * state + admit.sigmoid() * fresh.tanh()
+    assert_holds(found[0], show.sigmoid() * cell.tanh())
+    assert_holds(found[1], cell)
+
+
+@pytest.mark.slow_to_emulate
+@pytest.mark.parametrize("name", APART[1:])
+def test_the_gradients_of_bags_match(name):
+    bags, sizes = torch.tensor([0, 0, 1]), torch.tensor([2, 1])
+    offered = dict(
+        grad=torch.randn(2, 4), weight=torch.randn(5, 4), indices=torch.tensor([4, 1, 4])
+    )
+    offered |= dict(offsets=torch.tensor([0, 2]), offset2bag=bags, bag_size=sizes, mode=0)
+    offered |= dict(maximum_indices=sizes, num_weights=5, scale_grad_by_freq=False)
+    overload = BY_NAME[name]
+    arguments = {a.name: offered.get(a.name, a.default_value) for a in overload.schema.arguments}
+    assert_holds(fall_back(name, arguments)[0], overload.aten(**arguments))
 
 
 @pytest.mark.slow_to_emulate
@@ -135,7 +167,7 @@ def test_a_random_fallback_has_its_form_and_varies(name):
         n=40,
         self=torch.ones(40),
         input=torch.ones(40),
-        p=0.5,
+        p=torch.full((40,), 0.5) if name.endswith("Tensor") else 0.5,
         train=True,
     )
     overload = BY_NAME[FALLBACKS[name][0]]

@@ -58,6 +58,11 @@ def test_the_prototypes_are_pytorchs(tmp_path):
     assert wanted and all(hasattr(shim.library, name) for name in wanted | ours)
 
 
+def test_what_the_runtime_headers_call_through_macros_is_there():
+    """Only a cuda model calls the second, and there is none without a GPU."""
+    assert all(hasattr(shim.library, f"aoti_torch_{name}") for name in ("check", "warn"))
+
+
 def test_each_fallback_that_the_op_table_can_serve_is_there():
     served = {overload.name.replace(".", "_") for overload in OVERLOADS}
     for device in DEVICES:

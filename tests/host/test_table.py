@@ -36,6 +36,10 @@ SAID_IN_WORDS = {
 each_overload = pytest.mark.parametrize("overload", OVERLOADS, ids=lambda overload: overload.name)
 
 
+def own_name(overload, name):
+    return "grad_output" if name == "grad" and name not in overload.arguments else name
+
+
 @each_overload
 def test_a_row_agrees_with_the_schema(overload):
     schema = overload.schema
@@ -49,7 +53,7 @@ def test_a_row_agrees_with_the_schema(overload):
     for name, argument in given.items():
         if name in ("layout", "pin_memory"):
             continue
-        kind, default = overload.arguments[name]
+        kind, default = overload.arguments[own_name(overload, name)]
         base_type = re.sub(r"^Optional\[(.*)\]$", r"\1", str(argument.real_type))
         assert base_type in TYPES[kind], name
         if argument.has_default_value() and (overload.row, name) not in SAID_IN_WORDS:
@@ -59,6 +63,7 @@ def test_a_row_agrees_with_the_schema(overload):
             assert float(default) == value if is_float else default == str(value), name
         elif base_type != str(argument.real_type):
             assert default == "None", name
+    given = {own_name(overload, name) for name in given}
     for name, (_, default) in overload.arguments.items():
         assert name in given or default is not None, f"{name} needs a default"
 

@@ -65,8 +65,19 @@ def _read(op):
 
 
 _op_at = c_function("wk_op_at", ctypes.c_void_p, ctypes.c_int)
-OVERLOADS = [_read(op) for op in itertools.takewhile(bool, map(_op_at, itertools.count()))]
+_ALL = [_read(op) for op in itertools.takewhile(bool, map(_op_at, itertools.count()))]
+
+# Ops that only some of the supported versions of PyTorch have.
+_PASSING = (
+    "cholesky",
+    "linalg_polar",
+    "linalg_matrix_sqrth",
+    "_upsample_lanczos2d_aa",
+    "_upsample_lanczos2d_aa_backward",
+)
+_ABSENT = [name for name in _PASSING if not hasattr(torch.ops.aten, name)]
+OVERLOADS = [overload for overload in _ALL if overload.name.partition(".")[0] not in _ABSENT]
 ROWS = {
     row: [overload for overload in OVERLOADS if overload.row == row]
-    for row in sorted({overload.row for overload in OVERLOADS})
+    for row in sorted({overload.row for overload in _ALL})
 }

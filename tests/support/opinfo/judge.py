@@ -2,15 +2,15 @@
 
 A result must be within PyTorch's default tolerance of its CPU's, or of the same call in float64; or
 about as near to float64 as that CPU is; or within the tolerance that PyTorch gives the op itself.
-Where the CPU's result changes with the seed or is unset, only its sizes and dtype are compared.
+Where a result is random or unset, only its sizes and dtype are compared.
 """
 
 import functools
-from unittest import mock
 
 import torch
 from torch.testing._comparison import default_tolerances
 from torch.testing._internal.common_device_type import precisionOverride, toleranceOverride
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from .calls import call
 
@@ -45,10 +45,22 @@ def _is_as_near(actual, expected, exact):
     return (actual - exact).abs().max() <= 4 * (expected - exact).abs().max()
 
 
-def _with_another_seed(run):
-    seed = torch.manual_seed
-    with mock.patch("torch.manual_seed", lambda value: seed(value + 1)):
-        return run()
+class _Draws(TorchDispatchMode):
+    """Notes whether any op draws random numbers on the CPU."""
+
+    happened = False
+
+    def __torch_dispatch__(self, op, types, arguments=(), options=None):
+        before = torch.get_rng_state()
+        result = op(*arguments, **(options or {}))
+        self.happened |= not torch.equal(before, torch.get_rng_state())
+        return result
+
+
+def _is_random(run):
+    with _Draws() as draws:
+        run()
+    return draws.happened
 
 
 def compare(entry, sample, actual, expected, **how):
@@ -63,7 +75,7 @@ def compare(entry, sample, actual, expected, **how):
         assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype), message
         if entry.name.startswith(UNSET):
             continue
-        if any(difference(_with_another_seed(again), expected, rtol=0, atol=0) for _ in range(3)):
+        if _is_random(again):
             return
         assert got.is_floating_point() or got.is_complex(), message
         if not difference(got, wanted, **_own_tolerances(entry, got.dtype)):

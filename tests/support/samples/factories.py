@@ -25,6 +25,15 @@ SAMPLES = {
     "new_zeros": new(),
     "new_ones": new(),
     "eye": [dict(n, dtype=None, device=DEVICE) for n in [dict(n=3), dict(n=2, m=4), dict(n=-1)]],
+    "logspace": [
+        dict(start=0, end=3, steps=steps, base=2.0, dtype=None, device=DEVICE)
+        for steps in (4, 1, -1)
+    ],
+    "range": [
+        dict(start=1, end=end, dtype=None, device=DEVICE, **step)
+        for end in (7, 0)
+        for step in ({}, dict(step=2))
+    ],
     "linspace": [
         dict(start=start, end=end, steps=steps, dtype=None, device=DEVICE)
         for start, end, steps in [(1, 25, 7), (30, 2, 8), (2, 5, 1), (2, 5, 0), (2, 5, -1)]

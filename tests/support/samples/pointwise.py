@@ -108,4 +108,8 @@ SAMPLES |= {
     "prelu_kernel": [dict(self=T(s), weight=T(s[-1:])) for s in SHAPES],
 }
 ELSEWHERE = dict.fromkeys(["rrelu_with_noise", "log_sigmoid_forward"], "test_opinfo.py")
+if torch.__version__ < "2.12":
+    LEFT_OUT = {
+        ("hardtanh", torch.uint8): "this PyTorch refuses a negative limit, and later ones do not"
+    }
 STRIDES_ARE_OPEN = ["angle", "conj_physical", "log_sigmoid"]

@@ -1,6 +1,9 @@
 """Pooling in one, two and three dimensions."""
 
+import torch
+
 from ..layouts import T
+from .common import index
 
 
 def inputs(n, **options):
@@ -45,4 +48,36 @@ def samples_of(n):
     }
 
 
-SAMPLES = samples_of(1) | samples_of(2) | samples_of(3)
+def ways_back(n):
+    x, pooled = inputs(n)[0], (2, 3, *(2, 2, 3)[-n:])
+    back = dict(grad_output=T(pooled), self=x)
+    maxima = back | dict(indices=index(pooled, 28))
+    window = dict(kernel_size=[2] * n, stride=[2] * n, padding=[0] * n, ceil_mode=False)
+    fractions = dict(kernel_size=[2] * n, output_size=list(pooled[2:]))
+    places = T((1, 2, *[1] * (n - 1), 3), torch.int64, distinct=True, high=20)
+    unpool = dict(self=T(places.shape), indices=places, output_size=list(x.shape[2:]))
+    return {
+        f"max_pool{n}d_backward": [
+            maxima,
+            maxima | fractions,
+            maxima | window | dict(dilation=[1] * n),
+        ],
+        f"adaptive_avg_pool{n}d_backward": [back],
+        f"fractional_max_pool{n}d": [
+            dict(fractions, self=x, random_samples=T((2, 3, n), low=0, high=1))
+        ],
+        f"max_unpool{n}d": [unpool, unpool | dict(stride=[1] * n, padding=[0] * n)],
+    } | (
+        {
+            "avg_pool3d_backward": [
+                dict(back, **window, count_include_pad=True, divisor_override=None)
+            ]
+        }
+        if n == 3
+        else {}
+    )
+
+
+SAMPLES = samples_of(1) | samples_of(2) | samples_of(3) | ways_back(2) | ways_back(3)
+STRIDES_ARE_OPEN = [*ways_back(2), *ways_back(3)]
+LEFT_OUT = {("avg_pool3d_backward", torch.int64): "integers have no gradients"}
