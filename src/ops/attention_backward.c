@@ -14,7 +14,7 @@ static wk_tensor *new_total(wk_scope *s, wk_tensor *like) {
 
 /* total += x, the gradient of a folded operand, summed over all that stood for one element. */
 static void add_unfolded(wk_scope *s, const wk_attention *p, wk_tensor *total, wk_tensor *x) {
-  if (wk_numel(x) == 0) return;
+  if (!total || wk_numel(x) == 0) return;
   int64_t heads = wk_size(total, -3);
   int64_t group = wk_size(x, 1) / heads;
   if (group > 1) {
