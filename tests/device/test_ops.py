@@ -106,6 +106,8 @@ def pytorch_lacks(row, dtype):
 def compare(overload, sample, dtype, layout, out_like):
     """Whether the two sides had results to compare."""
     context = f"{overload.name} on {layout} {sample}"
+    if out_like and overload.row in KEEP_FLOAT32_STATISTICS and dtype.itemsize == 2:
+        return False  # the two sides want outputs of different dtypes
     expected = Attempt(overload, sample, dtype, layout, "cpu", out_like)
     if expected.error and lacks_dtype(expected.error):
         return False
