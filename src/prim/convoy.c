@@ -77,11 +77,11 @@ static bool meet(struct wk_extent a, struct wk_extent b) {
   return a.begin < b.end && b.begin < a.end;
 }
 
-static bool is_independent(const wk_convoy *convoy, const wk_member *new) {
+static bool is_independent(const wk_convoy *convoy, const applicant *a) {
+  const struct wk_extent *new = a->member.extents;
   for (const wk_member *old = convoy->members; old < convoy->members + convoy->count; old++)
-    for (int i = 0; i < convoy->operand_count; i++)
-      if (meet(new->extents[0], old->extents[i]) || meet(old->extents[0], new->extents[i]))
-        return false;
+    for (int i = 0; i < a->operand_count; i++)
+      if (meet(new[0], old->extents[i]) || meet(old->extents[0], new[i])) return false;
   return true;
 }
 
@@ -90,7 +90,7 @@ bool wk_convoy_admit(wk_scope *s, wk_device *device, const wk_command *command) 
   applicant a;
   bool suits = device->backend->convey && describe(command, &a);
   if (convoy->count && !(suits && convoy->count < WK_MAX_MEMBERS && convoy->device == device &&
-                         is_like(convoy, command, &a) && is_independent(convoy, &a.member)))
+                         is_like(convoy, command, &a) && is_independent(convoy, &a)))
     wk_convoy_send(s);
   if (!suits) return false;
   if (convoy->count == 0) {

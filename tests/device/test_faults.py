@@ -5,7 +5,7 @@ import torch
 from support import fault_cases
 
 CASES = [name for name in vars(fault_cases) if name.startswith("case_")]
-QUICK = {"case_non_blocking_source_freed", "case_embedding_index_past_end"}
+QUICK = {"case_grad_scaler_step", "case_embedding_index_past_end"}
 
 
 @pytest.mark.parametrize(

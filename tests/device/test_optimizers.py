@@ -111,8 +111,9 @@ def test_clipping(order):
     assert_same(clip("wick"), clip("cpu"))
 
 
-@pytest.mark.parametrize("fused", [True, pytest.param(False, marks=slow)])
-@pytest.mark.parametrize("clips", [True, pytest.param(False, marks=slow)])
+@slow
+@pytest.mark.parametrize("fused", [True, False])
+@pytest.mark.parametrize("clips", [True, False])
 def test_a_scaler_skips_steps_that_overflow(fused, clips):
     def train(device, fused):
         params = parameters(device)

@@ -19,7 +19,7 @@ def test_from_pretrained_takes_the_device(tmp_path):
     logits = loaded(tokens.to("wick")).logits
     torch.testing.assert_close(logits.cpu(), model(tokens).logits, rtol=1e-4, atol=1e-4)
 
-    loaded.save_pretrained(tmp_path / "second")
+    loaded.train().save_pretrained(tmp_path / "second")
     files = [tmp_path / folder / "model.safetensors" for folder in ("first", "second")]
     torch.testing.assert_close(*map(safetensors.torch.load_file, files), rtol=0, atol=0)
 
