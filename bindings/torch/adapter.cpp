@@ -157,6 +157,7 @@ public:
     }
     const std::string_view function = wk_op_function(op);
     raises_type_errors_ = function == "wk_normal" || function == "wk_normal_";
+    raises_value_errors_ = function == "wk_aminmax";
   }
 
   // False if this PyTorch has given the op an argument that the row does not know.
@@ -194,6 +195,8 @@ protected:
     if (may_decline && wk_scope_status(call.s) == WK_ERROR_UNSUPPORTED) return false;
     TORCH_CHECK_TYPE(!raises_type_errors_ || wk_scope_status(call.s) != WK_ERROR_TYPE,
                      "wick: ", wk_scope_message(call.s));
+    TORCH_CHECK_VALUE(!raises_value_errors_ || wk_ok(call.s) || !written.has_twins(),
+                      "wick: ", wk_scope_message(call.s));
     call.s.check();
 
     torch::jit::drop(*stack, roles_.size());
@@ -224,6 +227,10 @@ private:
   struct Written {
     c10::SmallVector<at::Tensor, WK_MAX_RESULTS> tensors;
     std::array<wk_tensor *, WK_MAX_RESULTS> views{};
+
+    bool has_twins() const {
+      return tensors.size() > 1 && tensors[0].is_alias_of(tensors[1]);
+    }
   };
 
   void bind(Call &call, c10::ArrayRef<c10::IValue> given, Written &written) const {
@@ -265,7 +272,8 @@ private:
   std::array<wk_kind, WK_MAX_ARGUMENTS> kinds_{};
   std::vector<wk_value> defaults_;
   bool names_a_device_ = false;
-  bool raises_type_errors_ = false; // for a bad dtype, where most of ATen raises RuntimeError
+  bool raises_type_errors_ = false;  // for a bad dtype, where most of ATen raises RuntimeError
+  bool raises_value_errors_ = false; // the same for outputs that overlap
 };
 
 // A row may serve only some uses of sparse tensors, and the rest count as ops that wick lacks.

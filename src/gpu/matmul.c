@@ -118,7 +118,7 @@ static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) 
 static bool by_library(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
   bool decoding = matmul->m == 1 && dots_width(matmul) > 1;
   return !decoding && gpu->driver->matmul && !gpu->device.is_plain &&
-         gpu->driver->matmul(s, gpu->context, matmul);
+         wk_gpu_library_matmul(s, gpu, matmul);
 }
 
 /* A library knows no epilogue. Its product and a map in place still beat a portable kernel. */

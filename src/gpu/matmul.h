@@ -18,3 +18,6 @@ wk_variant wk_gpu_tiled_variant(wk_gpu *gpu, const wk_matmul_command *matmul, in
  * of the epilogue, which may be empty, to those of the launch. */
 void wk_gpu_add_epilogue(const wk_epilogue *epilogue, wk_variant *variant, wk_launch *launch,
                          wk_epilogue_args *args);
+
+/* The driver's `matmul`, which may decline. */
+bool wk_gpu_library_matmul(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul);

@@ -202,7 +202,7 @@ WK_OP(roll, "roll", "", (TENSOR, self), (DIMS, shifts), (DIMS, dims, [])) {
 WK_OP(narrow_copy, "narrow_copy", "narrow_copy.out", (TENSOR, self), (INT, dim), (INT, start),
       (INT, length)) {
   if (s->target) wk_check_dtype(s, s->target, "out", self->dtype);
-  if (dim >= self->rank || dim < -self->rank) /* ATen has no IndexError here */
+  if (dim >= self->rank) /* ATen has no IndexError here */
     wk_fail(s, WK_ERROR_VALUE, "sizes %s have no dimension %" PRId64, wk_show(wk_sizes(self)).text,
             dim);
   return wk_prim_clone(s, wk_narrow(s, self, dim, start, length), self->dtype);

@@ -39,6 +39,8 @@ WK_OP(sum, "sum sum.dim_IntList", "sum.IntList_out", (TENSOR, self), (DIMS, dim,
 /* The sum with NaN counted as 0. */
 WK_OP(nansum, "nansum", "nansum.out", (TENSOR, self), (DIMS, dim, None), (BOOL, keepdim, False),
       (DTYPE, dtype, None)) {
+  if (!wk_is_integral(self->dtype) && dtype && wk_is_integral(dtype))
+    return wk_fail_dtype(s, dtype);
   if (!wk_is_integral(self->dtype)) self = wk_masked_fill(s, self, wk_isnan(s, self), wk_int(s, 0));
   return wk_sum(s, self, dim, keepdim, dtype);
 }
@@ -62,6 +64,7 @@ WK_OP(mean, "mean mean.dim", "mean.out", (TENSOR, self), (DIMS, dim, None), (BOO
 static wk_tensor *truth(wk_scope *s, wk_tensor *x, wk_dims dim, bool keepdim, wk_formula formula) {
   unsigned dims = dim.values && dim.count == 0 ? 0 : wk_wrap_dims(s, dim, x->rank);
   wk_tensor *out = wk_new_reduced(s, x, dims, x->dtype == WK_UINT8 ? WK_UINT8 : WK_BOOL);
+  if (s->target && s->target->dtype != WK_UINT8) wk_check_dtype(s, s->target, "out", WK_BOOL);
   wk_prim_reduce(s, out, x, dims, wk_fold_of(formula, WK_BOOL), false);
   return wk_as_asked(s, out, dims, keepdim);
 }

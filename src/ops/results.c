@@ -107,6 +107,8 @@ wk_tensor *wk_pointwise(wk_scope *s, wk_formula formula, wk_tensors inputs) {
   if (rule == WK_RULE_FLOATS) dtype = wk_float_dtype(s, dtype);
   if (rule == WK_RULE_MAGNITUDE && wk_is_complex(dtype) && s->target == inputs.values[0])
     return wk_fail(s, WK_ERROR_TYPE, "cannot run in place on complex numbers: its result is real");
+  if (rule == WK_RULE_TEST && inputs.count == 1 && s->target)
+    wk_check_dtype(s, s->target, "out", WK_BOOL);
   wk_terms terms = {0};
   int operands[3] = {0};
   /* A comparison is exact, so its scalar must be what the tensor would hold: half(0.1) == 0.1. */

@@ -72,6 +72,7 @@ static wk_tensor *membership(wk_scope *s, wk_tensor *elements, wk_tensor *set, b
   wk_dtype dtype = wk_result_type(s, WK_TENSORS(elements, set));
   if (elements->dtype == WK_BOOL || set->dtype == WK_BOOL) return wk_fail_dtype(s, WK_BOOL);
   if (wk_is_complex(dtype)) return wk_fail_dtype(s, dtype);
+  if (s->target) wk_check_dtype(s, s->target, "out", WK_BOOL);
   wk_device *device = elements->device ? elements->device : set->device;
   if (wk_numel(set) == 0)
     return wk_full(s, wk_sizes(elements), wk_scalar_bool(invert), WK_BOOL, device);

@@ -3,6 +3,7 @@
 The long sweep has every sample on cpu and cuda, and a few where kernels are slow to compile.
 """
 
+import functools
 import zlib
 
 import pytest
@@ -16,6 +17,7 @@ from torch.utils._pytree import tree_map_only
 
 COMPILES_SLOWLY = DRIVER in ("opencl", "metal")
 FEW = ["gather", "addmm", "F.avg_pool2d", "F.cross_entropy", "linalg.solve", "lgamma"]
+READ_STRIDES = ("as_strided", "resize")
 FLOAT32 = [name for name, entry in ENTRIES.items() if entry.supports_dtype(torch.float32, "cpu")]
 
 
@@ -42,11 +44,15 @@ def samples_of(request):
     return pick
 
 
-def check(entry, samples, **how):
+def check(entry, samples, scatter=False, **how):
+    """Some of PyTorch's own kernels ignore strides, so it gets others only where they count."""
     assert samples
+    theirs = how | dict(scatter=scatter and entry.name.startswith(READ_STRIDES))
     for sample in samples:
-        expected = call(entry, sample, "cpu", **how)
-        compare(entry, sample, call(entry, sample, "wick", **how), expected, **how)
+        expected = call(entry, sample, "cpu", **theirs)
+        compare(
+            entry, sample, call(entry, sample, "wick", scatter=scatter, **how), expected, **theirs
+        )
 
 
 @pytest.mark.parametrize(
@@ -77,38 +83,46 @@ def test_other_strides(name, samples_of):
         check(entry, samples_of(entry, requires_grad=True)[-3:], scatter=True, backward=True)
 
 
-def raised_by(*arguments, **options):
+def raised_by(function, *arguments):
     try:
-        call(*arguments, **options)
+        function(*arguments)
     except Exception as error:
         return error
     return None
 
 
-OUTS = {
-    "strided": lambda x: scattered(torch.full_like(x, 5)),
-    "resized": lambda x: x.new_empty(0),
-    "of integers": lambda x: torch.zeros_like(x, dtype=torch.int64),
-}
+def call_into(entry, sample, results, make, device):
+    out = tree_map_only(torch.Tensor, lambda x: make(x.to(device, copy=True)), results)
+    return call(entry, sample, device, out=out)
+
+
+def check_out(entry, sample, *how):
+    compare(entry, sample, call_into(entry, sample, *how), call(entry, sample, "cpu"))
 
 
 @pytest.mark.parametrize(
     "name", [case(name, "out") for name in FLOAT32 if ENTRIES[name].supports_out]
 )
 def test_outs(name, samples_of):
+    """Into one with other strides, one to be resized, and one of integers, which may be refused.
+
+    What fails in PyTorch's own composites on its CPU too is excused. That is only tried after a
+    failure, because some of its kernels write beyond a strided out.
+    """
     entry = ENTRIES[name]
     for sample in samples_of(entry):
         first, rest, options = move((sample.input, sample.args, sample.kwargs), "cpu")
         results = entry(first, *rest, **options)
         results = tuple(results) if isinstance(results, tuple | list) else results
-        for kind, make in OUTS.items():
-            outs = tree_map_only(torch.Tensor, make, results)
-            refusal = raised_by(entry, sample, "cpu", out=move(outs, "cpu"))
-            if kind != "of integers" and not refusal:
-                actual = call(entry, sample, "wick", out=move(outs, "wick"))
-                compare(entry, sample, actual, call(entry, sample, "cpu"))
-            if kind == "of integers" and refusal and tensors_in(results)[0].numel():
-                assert raised_by(entry, sample, "wick", out=move(outs, "wick")), refusal
+        if not tensors_in(results):
+            continue
+        attempt = functools.partial(raised_by, check_out, entry, sample, results)
+        for make in (lambda x: scattered(torch.full_like(x, 5)), lambda x: x.new_empty(0)):
+            error = attempt(make, "wick")
+            assert not error or attempt(make, "cpu"), error
+        refusal = raised_by(call_into, entry, sample, results, torch.Tensor.long, "cpu")
+        if refusal and tensors_in(results)[0].numel():
+            assert raised_by(call_into, entry, sample, results, torch.Tensor.long, "wick"), refusal
 
 
 @pytest.mark.parametrize(
@@ -118,9 +132,9 @@ def test_errors(name):
     entry = ENTRIES[name]
     for wrong in entry.error_inputs("cpu"):
         sample = wrong.sample_input
-        if not is_usable(sample) or not raised_by(entry, sample, "cpu"):
+        if not is_usable(sample) or not raised_by(call, entry, sample, "cpu"):
             continue
-        raised = raised_by(entry, sample, "wick")
+        raised = raised_by(call, entry, sample, "wick")
         context = f"expected {wrong.error_type} for {wrong.error_regex!r}, got {raised!r}"
         assert isinstance(raised, wrong.error_type), context
         assert "WICK_FALLBACK" not in str(raised), context

@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import FLOATS, dtype_params
-from support.reference import check, randn
+from support.reference import check, randint, randn
 
 floats = pytest.mark.parametrize("dtype", dtype_params(FLOATS, quick=[torch.bfloat16]))
 
@@ -157,3 +157,12 @@ def test_long_softmax_rows_with_special_values(length):
 def test_pooling_many_planes():
     x = randn(3, 20, 190, 200)
     check(lambda x: (F.avg_pool2d(x, 2), *F.max_pool2d(x, 3, 2, 1, return_indices=True)), x)
+
+
+@pytest.mark.slow_to_compile
+@pytest.mark.parametrize("turned", range(4))
+def test_large_half_products_whose_lines_are_not_aligned(turned):
+    a, b = (randint(3, 2, *sizes, low=-2).half() for sizes in [(515, 517), (517, 519)])
+    a, b = (x.mT.contiguous().mT if turned >> i & 1 else x for i, x in enumerate((a, b)))
+    check(torch.baddbmm, b[:, :1], a, b)
+    check(torch.addmm, b[0, 0], a[1], b[1])

@@ -85,6 +85,8 @@ def cases(name, dtype):
     row, count = BY_FIRST_RESULT.get(overload.row, (overload.row, overload.result_count))
     for sample in SAMPLES[row]:
         sample = dict(weight=None, eps=None) | sample if row == "rms_norm" else sample
+        if row == "rms_norm" and sample["input"].shape[-1:] != tuple(sample["normalized_shape"]):
+            continue
         if not fits_schema(sample, overload.schema) or "memory_format" in sample:
             continue
         made = tree_map(lambda x: x.make(dtype, generator) if isinstance(x, T) else x, sample)

@@ -4,6 +4,7 @@
 
 #define PI K(3.141592653589793)
 #define ROUNDING (T_BYTES == 8 ? K(1.1e-16) : K(6e-8))
+#define HIGHEST_DEGREE 1048576 /* of a recurrence, since no kernel may run without end */
 #define FRACTION_BITS (T_BYTES == 8 ? 52 : 23)
 #define EXPONENT_BIAS (T_BYTES == 8 ? 1023 : 127)
 
@@ -327,6 +328,7 @@ INLINE T F(chebyshev)(int kind, T x, T degree) {
     const T turn = (n + K(0.5)) * angle;
     return kind == 2 ? cos(turn) / cos(angle / 2) : sin(turn) / sin(angle / 2);
   }
+  if (n > HIGHEST_DEGREE) return NAN;
   T before = 1;
   T value = kind == 0 ? x : 2 * x + (kind == 1 ? 0 : kind == 2 ? -1 : 1);
   for (i64 k = 1; (T)k < n && value == value; k++) {
@@ -355,6 +357,7 @@ INLINE T F(hermite)(T scale, T x, T degree) {
 /* Legendre's polynomial, or Laguerre's. */
 INLINE T F(legendre)(bool is_laguerre, T x, T degree) {
   const T n = trunc(degree);
+  if (n > HIGHEST_DEGREE) return NAN;
   T before = 0;
   T value = n >= 0 ? 1 : 0;
   for (i64 i = 0; (T)i < n && value == value; i++) {

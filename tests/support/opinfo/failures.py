@@ -2,7 +2,7 @@
 
 from .. import HAS_FLOAT64
 
-EVERY = "*"
+EVERY = "all but the errors"
 
 # The cause, the entries, and their checks: dtypes, backward, strided, out or errors.
 FAILURES = [
@@ -24,6 +24,8 @@ FAILURES = [
 
 def cause_of(name, check):
     for cause, names, checks in FAILURES:
-        if name in names.split() and (checks == EVERY or check in checks.split()):
+        if name in names.split() and (
+            check != "errors" if checks == EVERY else check in checks.split()
+        ):
             return cause
     return None

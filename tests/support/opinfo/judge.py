@@ -68,7 +68,8 @@ def compare(entry, sample, actual, expected, **how):
     again = functools.partial(call, entry, sample, "cpu", **how)
     exact = functools.cache(lambda: again(widen=True))
     for place, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
-        message = difference(got, wanted)
+        is_plain = got.dtype == wanted.dtype and not wanted.is_sparse
+        message = None if is_plain and torch.equal(got, wanted) else difference(got, wanted)
         if not message:
             continue
         message = f"result {place} of {sample.summary()}\n{message}"

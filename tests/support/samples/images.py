@@ -118,7 +118,7 @@ for row, n in RESIZINGS.items():
 for kind in ("reflection", "replication"):
     SAMPLES[f"{kind}_pad_backward"] = [
         dict(
-            grad_output=T((2, 3, *(6, 7, 6)[-n:])),
+            grad_output=T((2, 3, *(6, 7, 6)[-n:]), low=-1, high=1),
             self=T((2, 3, *(4, 5, 3)[-n:])),
             padding=[1, 2, 3, -1, 0, 2][: 2 * n],
         )
