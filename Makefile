@@ -13,7 +13,7 @@ PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal $(TEST_OPTIONS)
 DRIVERS = cpu $(if $(filter Linux,$(shell uname)),opencl) \
   $(shell build/c/wick devices | sed -nE 's/^. (metal|cuda) +0 .*/\1/p')
 
-.PHONY: all c sanitized demo test test-all lint format clean
+.PHONY: all c sanitized demo test test-all coverage lint format clean
 
 all: build/installed
 
@@ -45,6 +45,15 @@ endif
 # Also every dtype on every driver, more kinds of model, huge tensors, and builds for Arm.
 test-all:
 	$(MAKE) test TEST_OPTIONS=--all
+
+# docs/coverage.md, from OpInfo on each driver. Results from other machines may be put beside these.
+SWEEP = $(PYTEST) --all tests/device/test_opinfo.py --junitxml
+coverage: all c
+	-for driver in $(DRIVERS); do WICK_DEVICE=$$driver $(SWEEP) build/coverage/$$driver.xml; done
+ifeq ($(shell uname -sm),Linux x86_64)
+	-tests/metal/run $(SWEEP) build/coverage/stand-in.xml
+endif
+	$(PYTHON) scripts/coverage_page.py build/coverage > docs/coverage.md
 
 lint: all c
 	clang-format --dry-run --Werror $(C_FILES)

@@ -1,5 +1,6 @@
 /* What a model reads of a tensor. Its kernels' arguments come from here, so a tensor that is
  * defined takes no scope. */
+#include "core/layout.h"
 #include "shim.h"
 
 #include <inttypes.h>
@@ -33,15 +34,6 @@ static void *address_of(const wk_tensor *x) {
   return (void *)(wk_buffer_address(wk_tensor_buffer(x)) + (uintptr_t)offset_bytes);
 }
 
-static bool is_contiguous(const wk_tensor *x) {
-  wk_dims sizes = wk_tensor_sizes(x);
-  int64_t expected = 1;
-  for (int d = sizes.count - 1; d >= 0; expected *= sizes.values[d--])
-    if (sizes.values[d] != 1 && wk_tensor_strides(x).values[d] != expected)
-      return wk_tensor_numel(x) == 0;
-  return true;
-}
-
 ATTRIBUTE(get_data_ptr, void *, address_of(x))
 ATTRIBUTE(get_dim, int64_t, wk_tensor_sizes(x).count)
 ATTRIBUTE(get_numel, int64_t, wk_tensor_numel(x))
@@ -57,7 +49,7 @@ ATTRIBUTE(get_device_index, int32_t,
               ? -1
               : wk_device_index(wk_tensor_device(x)))
 ATTRIBUTE(get_layout, int32_t, wk_tensor_is_sparse(x))
-ATTRIBUTE(is_contiguous, bool, is_contiguous(x))
+ATTRIBUTE(is_contiguous, bool, wk_is_contiguous(x))
 
 SHIM(AOTITorchError, is_defined)(AtenTensorHandle self, bool *result) {
   *result = wk_shim_optional(&self) != NULL;

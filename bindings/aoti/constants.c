@@ -42,7 +42,15 @@ CONSTANT(layout_strided, 0)
 static const wk_dtype dtypes[] = {DTYPES(ENTRY)};
 static const wk_format formats[] = {FORMATS(ENTRY)};
 static const char *const drivers[] = {DEVICES(ENTRY)};
+#define NAME(name, number, ours) [number] = #name,
+static const char *const device_names[] = {DEVICES(NAME)};
 #define LOOK_UP(table, number) ((number) >= 0 && (number) < WK_COUNT(table) ? table[number] : 0)
+
+const char *wk_shim_driver(const char *device) {
+  for (int i = 0; i < WK_COUNT(drivers); i++)
+    if (drivers[i] && strcmp(device, device_names[i]) == 0) return drivers[i];
+  return NULL;
+}
 
 SHIM(size_t, dtype_element_size)(int32_t dtype) {
   return wk_dtype_bytes(LOOK_UP(dtypes, dtype));

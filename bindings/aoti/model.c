@@ -45,10 +45,12 @@ static bool check(wk_scope *s, const wk_aoti_model *model, int32_t code, const c
 }
 
 static wk_device *device_for(wk_scope *s, const wk_package *package, wk_device *given) {
-  const char *driver = strcmp(package->device, "mps") == 0 ? "metal" : package->device;
-  if (strcmp(driver, "cpu") != 0 && strcmp(driver, "cuda") != 0 && driver == package->device)
+  const char *driver = wk_shim_driver(package->device);
+  if (!driver) {
     wk_fail(s, WK_ERROR_UNSUPPORTED, "expected a package for cpu, cuda or mps, got one for \"%s\"",
-            driver);
+            package->device);
+    return NULL;
+  }
   if (given && strcmp(wk_device_driver(given), driver) != 0)
     wk_fail(s, WK_ERROR_VALUE, "the package was compiled for %s, so it needs the %s driver, not %s",
             package->device, driver, wk_device_driver(given));

@@ -55,6 +55,7 @@ static inline wk_dims wk_shim_dims(const int64_t *values, int64_t count) {
 wk_dtype wk_shim_dtype(wk_scope *s, int32_t number);
 int32_t wk_shim_dtype_number(wk_dtype dtype);
 wk_format wk_shim_format(wk_scope *s, int32_t number);
+const char *wk_shim_driver(const char *device); /* NULL if wick has none for it */
 wk_device *wk_shim_device(wk_scope *s, int32_t type, int32_t index);
 int32_t wk_shim_device_type(const wk_device *device); /* -1 if PyTorch has no such device */
 

@@ -9,7 +9,7 @@ bool wk_same_dims(wk_dims a, wk_dims b);
 void wk_contiguous_strides(wk_dims sizes, int64_t *strides);
 void wk_ordered_strides(wk_dims sizes, const int *order, int64_t *strides);
 
-bool wk_is_contiguous(const wk_tensor *x);
+WK_SHARED bool wk_is_contiguous(const wk_tensor *x);
 
 /* Whether the elements fill a range of memory, each once, in some order of the dimensions. */
 bool wk_is_dense(const wk_tensor *x);

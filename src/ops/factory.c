@@ -175,7 +175,7 @@ WK_OP(logspace, "logspace", "logspace.out", (SCALAR, start), (SCALAR, end), (INT
   wk_dtype wide = dtype != WK_BOOL && wk_device_has_dtype(device, WK_FLOAT64)
                       ? wk_promote(dtype, WK_FLOAT64)
                       : dtype;
-  if (wk_is_complex(dtype) || (start.imag == 0 && end.imag == 0)) {
+  if (wk_is_integral(dtype) && start.imag == 0 && end.imag == 0) {
     start = wk_scalar_round(start, dtype);
     end = wk_scalar_round(end, dtype);
   }

@@ -1,7 +1,7 @@
 /* Eigenvalues and singular values. These go through LAPACK on the host, and wait. */
 #include "ops/lapack.h"
 
-#include <math.h>
+#include <float.h>
 #include <strings.h>
 
 static void check_finite(wk_scope *s, wk_tensor *x) {
@@ -146,4 +146,42 @@ WK_OP2(linalg_polar, "linalg_polar", "linalg_polar.out", (TENSOR, A)) {
 WK_OP(linalg_matrix_sqrth, "linalg_matrix_sqrth", "", (TENSOR, self)) {
   wk_pair parts = wk_linalg_eigh(s, self, "L", true);
   return with_spectrum(s, parts.second, wk_sqrt(s, wk_clamp_min(s, parts.first, wk_int(s, 0))));
+}
+
+/* Which singular values count: those above `atol`, and above `rtol` times the greatest. With no
+ * `rtol` that is the dtype's precision times the longer side, unless `atol` is positive. */
+static wk_tensor *significant(wk_scope *s, wk_tensor *sizes, const wk_tensor *matrices,
+                              wk_tensor *atol, wk_tensor *rtol) {
+  double usual = (sizes->dtype == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON) *
+                 (double)wk_greater(wk_size(matrices, -2), wk_size(matrices, -1));
+  atol = wk_given_or(s, atol, 0);
+  if (atol->rank > 0) atol = wk_unsqueeze(s, atol, -1);
+  if (rtol && rtol->rank > 0) rtol = wk_unsqueeze(s, rtol, -1);
+  const char *test =
+      rtol ? "sizes > maximum(atol, rtol * top)" : "sizes > (atol > 0 ? atol : usual * top)";
+  rtol = wk_given_or(s, rtol, 0);
+  wk_tensor *top = wk_size(sizes, -1) ? wk_amax(s, sizes, WK_DIMS(-1), true) : sizes;
+  return WK_MAP(s, WK_BOOL, test, sizes, atol, rtol, top, usual);
+}
+
+/* How many singular values count. A `hermitian` matrix is read from its lower triangle. */
+WK_OP(linalg_matrix_rank, "linalg_matrix_rank.atol_rtol_float", "", (TENSOR, self),
+      (OPERAND, atol, None), (OPERAND, rtol, None), (BOOL, hermitian, False)) {
+  wk_tensor *sizes = hermitian ? wk_abs(s, wk_linalg_eigh(s, self, "L", false).first)
+                               : wk_linalg_svd(s, self, false, false, NULL).second;
+  return wk_sum(s, significant(s, sizes, self, atol, rtol), WK_DIMS(-1), false, WK_INT64);
+}
+
+/* Moore and Penrose's inverse, from those. */
+WK_OP(linalg_pinv, "linalg_pinv.atol_rtol_float linalg_pinv.atol_rtol_tensor", "", (TENSOR, self),
+      (OPERAND, atol, None), (OPERAND, rtol, None), (BOOL, hermitian, False)) {
+  wk_pair own = hermitian ? wk_linalg_eigh(s, self, "L", true) : (wk_pair){NULL};
+  wk_triple parts = hermitian ? (wk_triple){own.second, own.first, wk_adjoint_of(s, own.second)}
+                              : wk_linalg_svd(s, self, false, true, NULL);
+  wk_tensor *value = parts.second;
+  wk_tensor *counts = significant(s, wk_abs(s, value), self, atol, rtol);
+  wk_tensor *inverse =
+      wk_unsqueeze(s, WK_MAP(s, value->dtype, "counts ? 1 / value : 0", counts, value), -2);
+  return wk_matmul(s, wk_mul(s, wk_adjoint_of(s, parts.third), inverse),
+                   wk_adjoint_of(s, parts.first));
 }

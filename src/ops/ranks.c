@@ -3,6 +3,7 @@
 #include "ops/statistics.h"
 
 #include <math.h>
+#include <string.h>
 
 typedef struct ranking {
   wk_pair sorted; /* along the last dimension */
@@ -77,6 +78,70 @@ WK_OP(nanmedian, "nanmedian", "", (TENSOR, self)) {
 WK_OP2(nanmedian_dim, "nanmedian.dim", "nanmedian.dim_values", (TENSOR, self), (INT, dim),
        (BOOL, keepdim, False)) {
   return middle(s, self, dim, keepdim, true);
+}
+
+static const char *rounding_of(wk_scope *s, const char *interpolation) {
+  static const char *const ways[][2] = {{"linear", "at"},
+                                        {"lower", "floor(at)"},
+                                        {"higher", "ceil(at)"},
+                                        {"nearest", "round(at)"},
+                                        {"midpoint", "(floor(at) + ceil(at)) / 2"}};
+  for (int i = 0; i < WK_COUNT(ways); i++)
+    if (strcmp(interpolation, ways[i][0]) == 0) return ways[i][1];
+  wk_fail(s, WK_ERROR_VALUE,
+          "`interpolation` must be linear, lower, higher, nearest or midpoint, got \"%s\"",
+          interpolation);
+  return ways[0][1];
+}
+
+static wk_tensor *quantiles(wk_scope *s, wk_tensor *x, wk_tensor *q, wk_scalar dim, bool keepdim,
+                            const char *interpolation, bool skips_nan) {
+  if (x->dtype != WK_FLOAT32 && x->dtype != WK_FLOAT64) wk_fail_dtype(s, x->dtype);
+  if (!q->is_number) wk_check_dtype(s, q, "q", x->dtype);
+  if (wk_numel(x) == 0 || q->rank > 1)
+    wk_fail(s, WK_ERROR_VALUE,
+            "expected some elements, and at most a vector `q`, got sizes %s and %s",
+            wk_show(wk_sizes(x)).text, wk_show(wk_sizes(q)).text);
+  q = wk_cast(s, wk_place(s, q->device ? q : wk_tensor_constant(s, q->value, x->dtype), x->device),
+              x->dtype);
+  wk_prim_check(s, WK_MAP(s, WK_INT32, "!(q >= 0 && q <= 1)", q), 0, 0, WK_A_PROBABILITY);
+  int d = dim.dtype ? wk_wrap_dim(s, wk_scalar_to_int(dim), x->rank) : 0;
+  wk_tensor *rows =
+      dim.dtype && x->rank ? wk_movedim(s, x, WK_DIMS(d), WK_DIMS(-1)) : wk_flatten(s, x, 0, -1);
+  wk_tensor *sorted = wk_sort(s, rows, true, -1, false).first;
+  wk_tensor *count = wk_sum(s, wk_eq(s, sorted, sorted), WK_DIMS(-1), true, WK_INT64);
+  int64_t last = wk_size(rows, -1) - 1;
+  wk_dtype wide = wk_device_has_dtype(x->device, WK_FLOAT64) ? WK_FLOAT64 : WK_FLOAT32;
+  if (wide == WK_FLOAT32 && last > 1 << 24)
+    wk_fail(s, WK_ERROR_UNSUPPORTED, "more than 2^24 elements need float64");
+  wk_tensor *at = WK_MAP(s, last > 1 << 24 ? wide : x->dtype,
+                         "count <= last && !skips_nan ? last : q * maximum(count - 1, 0)", count,
+                         last, skips_nan, q);
+  at = WK_MAP(s, at->dtype, rounding_of(s, interpolation), at);
+  wk_tensor *below = wk_gather(s, sorted, -1, WK_MAP(s, WK_INT64, "floor(at)", at), false);
+  wk_tensor *above = wk_gather(s, sorted, -1, WK_MAP(s, WK_INT64, "ceil(at)", at), false);
+  wk_tensor *found = WK_MAP(s, x->dtype, "frac(at) == 0 ? below : between(below, above, frac(at))",
+                            below, above, at);
+
+  wk_shape shape = wk_shape_of(q);
+  for (int i = 0; i < x->rank; i++)
+    if (keepdim || (dim.dtype && i != d))
+      wk_shape_push(s, &shape, dim.dtype && i != d ? x->sizes[i] : 1);
+  return wk_reshape(s, wk_prim_packed(s, wk_movedim(s, found, WK_DIMS(-1), WK_DIMS(0)), x->dtype),
+                    wk_shape_dims(&shape));
+}
+
+/* The values below which the shares `q` lie, along `dim` or of all. A vector of shares adds a first
+ * dimension. */
+WK_OP(quantile, "quantile quantile.scalar", "", (TENSOR, self), (OPERAND, q), (SCALAR, dim, None),
+      (BOOL, keepdim, False), (STRING, interpolation, linear)) {
+  return quantiles(s, self, q, dim, keepdim, interpolation, false);
+}
+
+/* The same of what is not NaN. */
+WK_OP(nanquantile, "nanquantile nanquantile.scalar", "", (TENSOR, self), (OPERAND, q),
+      (SCALAR, dim, None), (BOOL, keepdim, False), (STRING, interpolation, linear)) {
+  return quantiles(s, self, q, dim, keepdim, interpolation, true);
 }
 
 /* The least of the most frequent values, and where it last occurs. */

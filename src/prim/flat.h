@@ -11,8 +11,8 @@
   X(dequantize)                                                                                    \
   X(dropout)                                                                                       \
   X(heads)                                                                                         \
-  X(kept_weights) X(key_range) X(merge_rows) X(number_groups) X(pack_keys) X(pool) X(random)       \
-      X(search)
+  X(kept_weights)                                                                                  \
+  X(key_range) X(merge_rows) X(number_groups) X(pack_keys) X(pool) X(random) X(search)
 #define WK_FLAT_GENERAL_KERNELS(X) X(compact) X(repeat) X(segments)
 #define WK_FLAT_INTEGER_KERNELS(X) WK_FLAT_GENERAL_KERNELS(X) WK_FLAT_NUMBER_KERNELS(X)
 #define WK_FLAT_KERNELS(X) WK_FLAT_INTEGER_KERNELS(X) WK_FLAT_FLOAT_KERNELS(X)

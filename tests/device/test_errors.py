@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import DRIVER, HAS_FLOAT64, run_python
+from support import DRIVER, HAS_FLOAT64, LACKING_OP, lacking_op, run_python
 
 
 @pytest.fixture(autouse=True)
@@ -152,23 +152,23 @@ def test_the_cache_is_emptied_before_memory_runs_out():
 
 def test_a_missing_op_follows_the_policy(monkeypatch, recwarn):
     x = torch.tensor([0.5, 2.0], device="wick")
-    with pytest.raises(NotImplementedError, match=r"aten::special_airy_ai.*WICK_FALLBACK=error"):
-        torch.special.airy_ai(x)
+    with pytest.raises(NotImplementedError, match=rf"aten::{LACKING_OP}.*WICK_FALLBACK=error"):
+        lacking_op(x)
 
     monkeypatch.setenv("WICK_FALLBACK", "quietly")
     with pytest.raises(ValueError, match="must be warn, error or silent"):
-        torch.special.airy_ai(x)
+        lacking_op(x)
 
     monkeypatch.setenv("WICK_FALLBACK", "silent")
-    result = torch.special.airy_ai(x)
+    result = lacking_op(x)
     assert result.device.type == "wick"
-    assert torch.equal(result.cpu(), torch.special.airy_ai(x.cpu()))
+    assert torch.equal(result.cpu(), lacking_op(x.cpu()))
     assert not recwarn
 
     monkeypatch.delenv("WICK_FALLBACK")
-    torch.special.airy_ai(x)
-    torch.special.airy_ai(x)
-    assert ["special_airy_ai" in str(warning.message) for warning in recwarn] == [True]
+    lacking_op(x)
+    lacking_op(x)
+    assert [LACKING_OP in str(warning.message) for warning in recwarn] == [True]
 
 
 def test_convolutions_and_generators_fall_back_too(monkeypatch):

@@ -21,12 +21,12 @@ def assert_close(actual, expected):
     torch.testing.assert_close(actual, expected, check_device=False)
 
 
-def test_inference_reaches_no_core_op_that_wick_lacks():
+def test_wick_has_all_of_core_aten():
     names = [
         n[6:].partition(".") for n in torch._C._dispatch_get_all_op_names() if n[:6] == "aten::"
     ]
     ops = [getattr(getattr(aten, name), overload or "default") for name, _, overload in names]
-    core = [op for op in ops if torch.Tag.core in op.tags and "backward" not in op.name()]
+    core = [op for op in ops if torch.Tag.core in op.tags]
     assert len(core) > 150
     assert [op for op in core if not has_op(op)] == [aten.resize_.default]  # it cannot be exported
 

@@ -1,6 +1,7 @@
-"""Every operator of PyTorch's OpInfo against PyTorch's CPU. scripts/coverage.py reads the results.
+"""Every operator of PyTorch's OpInfo against PyTorch's CPU. `make coverage` makes a page of it.
 
-The long sweep has every sample on cpu and cuda, and a few where kernels are slow to compile.
+The long sweep has every sample on cpu and cuda. Where kernels are slow to compile it has a few, and
+only float32 for most entries.
 """
 
 import functools
@@ -35,6 +36,8 @@ def case(name, check, *more):
 
 @pytest.fixture
 def samples_of(request):
+    request.node.user_properties.append(("torch", str(torch.__version__)))
+
     def pick(entry, dtype=torch.float32, **options):
         samples = list(filter(is_usable, entry.sample_inputs("cpu", dtype, **options)))
         is_long = request.config.getoption("--all") and not COMPILES_SLOWLY
@@ -44,15 +47,28 @@ def samples_of(request):
     return pick
 
 
+def raised_by(function, *arguments):
+    try:
+        function(*arguments)
+    except Exception as error:
+        return error
+    return None
+
+
 def check(entry, samples, scatter=False, **how):
-    """Some of PyTorch's own kernels ignore strides, so it gets others only where they count."""
+    """Some of PyTorch's own kernels ignore strides, so it gets others only where they count, or to
+    learn that it refuses them too, as `view` does."""
     assert samples
     theirs = how | dict(scatter=scatter and entry.name.startswith(READ_STRIDES))
     for sample in samples:
-        expected = call(entry, sample, "cpu", **theirs)
-        compare(
-            entry, sample, call(entry, sample, "wick", scatter=scatter, **how), expected, **theirs
-        )
+        run = functools.partial(call, entry, sample, scatter=scatter, **how)
+        try:
+            actual = run("wick")
+        except RuntimeError:
+            if scatter and raised_by(run, "cpu"):
+                continue
+            raise
+        compare(entry, sample, actual, call(entry, sample, "cpu", **theirs), **theirs)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +78,7 @@ def check(entry, samples, scatter=False, **how):
         for name, entry in ENTRIES.items()
         for dtype in DTYPES
         if entry.supports_dtype(dtype, "cpu")
+        if dtype == torch.float32 or name in FEW or name not in FLOAT32 or not COMPILES_SLOWLY
     ],
 )
 def test_values(name, dtype, samples_of):
@@ -81,14 +98,6 @@ def test_other_strides(name, samples_of):
     check(entry, samples_of(entry), scatter=True)
     if entry.supports_autograd and not cause_of(name, "backward"):
         check(entry, samples_of(entry, requires_grad=True)[-3:], scatter=True, backward=True)
-
-
-def raised_by(function, *arguments):
-    try:
-        function(*arguments)
-    except Exception as error:
-        return error
-    return None
 
 
 def call_into(entry, sample, results, make, device):

@@ -124,8 +124,8 @@ def saying(**facts):
 
 
 REFUSALS = {
-    "shim lacks: .*(aoti_torch_cpu_gcd.*aoti_torch_unheard|unheard.*gcd)": replacing(
-        (b"aoti_torch_cpu_bmm_out", b"aoti_torch_cpu_gcd"),
+    "shim lacks: .*(aoti_torch_cpu_qr_out.*aoti_torch_unheard|unheard.*qr_out)": replacing(
+        (b"aoti_torch_cpu_bmm_out", b"aoti_torch_cpu_qr_out"),
         (b"aoti_torch_cpu_convolution", b"aoti_torch_unheard"),
     ),
     "links libtorch.so. Compile it with": replacing((b"libstdc++.so.6", b"libtorch.so")),

@@ -6,6 +6,7 @@ import zipfile
 import pytest
 import torch
 import torch_wick
+from support import lacking_op, other_lacking_op
 from support.archives import load, pack, unpack
 from support.exports import Function, save_plainly
 from torch import nn
@@ -108,15 +109,15 @@ def exported(tmp_path, function, *inputs, **options):
 
 def test_every_missing_op_is_listed_once_with_the_remedy(tmp_path):
     def function(x):
-        branch = torch.cond(x.sum() > 0, torch.lgamma, torch.cos, (x,))
+        branch = torch.cond(x.sum() > 0, lacking_op, torch.cos, (x,))
         with torch.autocast("cpu"):
             x = x @ x
-        return branch.digamma().lgamma() + x
+        return lacking_op(other_lacking_op(branch[0])) + x
 
     with pytest.raises(NotImplementedError, match=r"3 ops.*torch_wick\.export") as refusal:
         exported(tmp_path, function, torch.ones(2, 2))
     assert str(refusal.value).endswith(
-        "aten.digamma.default, aten.lgamma.default, "
+        "aten._test_functorch_fallback.default, aten._test_optional_intlist.default, "
         "higher_order.wrap_with_autocast (with `enabled`)"
     )
 

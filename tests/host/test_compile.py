@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 import transformers as hf
-from support import models, run_python
+from support import LACKING_OP, lacking_op, models, run_python
 from torch import nn
 from torch.testing import assert_close
 from torch_wick import _lowering
@@ -109,10 +109,10 @@ def test_a_model_on_the_cpu_is_copied_in_and_out(programs):
 @pytest.mark.parametrize("device", ["wick", "cpu"])
 def test_an_op_that_wick_lacks_follows_the_fallback_setting(programs, device, monkeypatch):
     def function(x):
-        return torch.special.airy_ai(x * 2) + x
+        return lacking_op(x * 2) + x
 
     x = torch.randn(3)
-    with pytest.raises(RuntimeError, match=r"airy_ai.*WICK_FALLBACK=error"):
+    with pytest.raises(RuntimeError, match=rf"{LACKING_OP}.*WICK_FALLBACK=error"):
         compiled(function)(x.to(device))
     monkeypatch.setenv("WICK_FALLBACK", "silent")
     assert_close(compiled(function)(x.to(device)), function(x).to(device))

@@ -11,7 +11,7 @@ import tokenizers
 import torch
 import torch_wick
 import transformers as hf
-from support import models
+from support import LACKING_OP, lacking_op, models, other_lacking_op
 from support.exports import Function, llm_archive
 from torch import nn
 from torch.testing import assert_close
@@ -124,8 +124,10 @@ def test_only_what_wick_lacks_is_decomposed(path):
 
 def test_a_refused_model_leaves_the_old_file(path):
     path.write_text("old")
-    model = Function(lambda x: (torch.special.airy_ai(x), torch.special.bessel_y1(x)))
-    with pytest.raises(NotImplementedError, match=r"airy_ai.*bessel_y1.*torch\.compile"):
+    model = Function(lambda x: (lacking_op(x), other_lacking_op(x)))
+    with pytest.raises(
+        NotImplementedError, match=rf"{LACKING_OP}.*optional_intlist.*torch\.compile"
+    ):
         torch_wick.export(model, (torch.ones(2),), path)
     with pytest.raises(ValueError, match="'int8' or 'int4', got 'int3'"):
         torch_wick.export(nn.ReLU(), (torch.ones(2),), path, quantize="int3")

@@ -43,3 +43,15 @@ def run(command, timeout=400, **settings):
 
 def run_python(code, **settings):
     return run([sys.executable, "-c", code], **settings)
+
+
+# Ops that PyTorch keeps for its own tests, which wick will never have.
+LACKING_OP = "_test_functorch_fallback"
+
+
+def lacking_op(x):
+    return torch.ops.aten._test_functorch_fallback(x, x)
+
+
+def other_lacking_op(x):
+    return torch.ops.aten._test_optional_intlist(x, [1, 2])

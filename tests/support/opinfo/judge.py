@@ -10,6 +10,7 @@ import functools
 import torch
 from torch.testing._comparison import default_tolerances
 from torch.testing._internal.common_device_type import precisionOverride, toleranceOverride
+from torch.testing._internal.common_utils import set_default_dtype
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from .calls import call
@@ -66,9 +67,14 @@ def _is_random(run):
 def compare(entry, sample, actual, expected, **how):
     """`how` is what `call` was given for `expected`."""
     again = functools.partial(call, entry, sample, "cpu", **how)
-    exact = functools.cache(lambda: again(widen=True))
+
+    @functools.cache
+    def exact():
+        with set_default_dtype(torch.float64):  # which integers promote to
+            return again(widen=True)
+
     for place, (got, wanted) in enumerate(zip(actual, expected, strict=True)):
-        is_plain = got.dtype == wanted.dtype and not wanted.is_sparse
+        is_plain = got.dtype == wanted.dtype != torch.complex32 and not wanted.is_sparse
         message = None if is_plain and torch.equal(got, wanted) else difference(got, wanted)
         if not message:
             continue

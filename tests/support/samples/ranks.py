@@ -44,4 +44,6 @@ SAMPLES = {
     ],
 }
 STRIDES_ARE_OPEN = ["nonzero_static", "logcumsumexp"]
-ELSEWHERE = dict.fromkeys(["histogramdd", "tril_indices", "triu_indices"], "test_opinfo.py")
+ELSEWHERE = dict.fromkeys(
+    ["quantile", "nanquantile", "histogramdd", "tril_indices", "triu_indices"], "test_opinfo.py"
+)
