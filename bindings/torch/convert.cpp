@@ -135,7 +135,10 @@ wk_tensor *stored(wk_scope *s, const at::Tensor &x, wk_dtype dtype) {
 }
 
 wk_tensor *resolved(wk_scope *s, const at::Tensor &x) {
-  wk_tensor *elements = stored(s, x, dtype_of(x.scalar_type()));
+  const wk_dtype dtype = dtype_of(x.scalar_type());
+  if (x._is_zerotensor()) // it has no memory, and ATen hands it to dot and vdot as it is
+    return wk_zeros(s, dims_of(x.sizes()), dtype, device_at(x.device().index()));
+  wk_tensor *elements = stored(s, x, dtype);
   if (x.is_conj()) elements = wk_conj_physical(s, elements);
   return x.is_neg() ? wk_neg(s, elements) : elements;
 }

@@ -2,6 +2,7 @@
 #include "glue.h"
 
 #include <ATen/ops/_efficientzerotensor_native.h>
+#include <c10/core/DeviceGuard.h>
 
 namespace wick {
 namespace {
@@ -26,6 +27,17 @@ std::vector<at::Tensor> bin_edges(const at::Tensor &points, c10::IntArrayRef bin
   return edges;
 }
 
+// ATen's own has the CPU's dispatch key, whatever its device.
+at::Tensor lazy_zeros(c10::IntArrayRef sizes, std::optional<at::ScalarType> dtype,
+                      std::optional<at::Layout> layout, std::optional<at::Device> device,
+                      std::optional<bool> pin_memory) {
+  const c10::DeviceGuard guard(device.value_or(kDevice));
+  at::Tensor zeros =
+      at::native::_efficientzerotensor(sizes, dtype, layout, guard.current_device(), pin_memory);
+  zeros.unsafeGetTensorImpl()->_change_backend_component_keys(zeros.device());
+  return zeros;
+}
+
 void assert_with(const at::Tensor &self, std::string_view message) {
   TORCH_CHECK(self.is_nonzero(), message.empty() ? "Assertion is failed" : message);
 }
@@ -40,7 +52,7 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_histogramdd_bin_edges", TORCH_FN(bin_edges));
   library.impl("_assert_async", TORCH_FN(assert_true));
   library.impl("_assert_async.msg", TORCH_FN(assert_with));
-  library.impl("_efficientzerotensor", TORCH_FN(at::native::_efficientzerotensor));
+  library.impl("_efficientzerotensor", TORCH_FN(lazy_zeros));
 }
 
 } // namespace wick
