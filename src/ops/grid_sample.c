@@ -67,10 +67,12 @@ static void find_taps(wk_scope *s, const sampling *g, wk_tensor *grid, int64_t s
   wk_tensor *slope = wk_float(s, scale);
   if (g->mode != CUBIC) x = brought_in(s, g, x, size, g->wants_slopes ? &slope : NULL);
   wk_tensor *first = g->mode == NEAREST ? wk_round(s, x) : wk_floor(s, x);
+  wk_tensor *beyond = wk_sub(s, x, first, WK_ONE); /* far out, a tap's own place is rounded */
   for (int i = 0; i < g->taps_per_axis; i++) {
     int offset = i - (g->mode == CUBIC);
     wk_tensor *at = wk_add(s, first, wk_int(s, offset), WK_ONE);
-    if (g->mode != NEAREST) weigh(s, g, &taps[i], wk_sub(s, x, at, WK_ONE), offset, slope);
+    if (g->mode != NEAREST)
+      weigh(s, g, &taps[i], wk_sub(s, beyond, wk_int(s, offset), WK_ONE), offset, slope);
     if (g->mode == CUBIC) at = brought_in(s, g, at, size, NULL);
     taps[i].is_inside = WK_MAP(s, WK_BOOL, "at >= 0 && at < size", at, size);
     taps[i].pixels = WK_MAP(s, WK_INT64, "at >= 0 && at < size ? at : 0", at, size);
