@@ -153,3 +153,18 @@ WK_OP(laguerre_polynomial_l, "special_laguerre_polynomial_l", "special_laguerre_
       (OPERAND, x), (OPERAND, n)) {
   return WK_MAP_RESULT(s, float_type(s, x, n), "legendre(1, x, n)", x, n);
 }
+
+/* From the modified Bessel function. A periodic window is one longer, without its last value. */
+WK_OP(kaiser_window, "kaiser_window kaiser_window.periodic kaiser_window.beta", "",
+      (INT, window_length), (BOOL, periodic, True), (FLOAT, beta, 12), (DTYPE, dtype, None),
+      (DEVICE, device, None)) {
+  wk_tensor *out = wk_ones(s, WK_DIMS(window_length), dtype, device);
+  if (!wk_check_float(s, out) || window_length < 2) return out;
+  wk_tensor *i = wk_counting_along(s, window_length, 1);
+  wk_tensor *middle =
+      wk_full(s, WK_NO_DIMS, wk_scalar_float((double)(window_length - !periodic) / 2),
+              wk_compute_dtype(out->dtype), out->device);
+  wk_tensor *x =
+      WK_MAP(s, middle->dtype, "abs(beta) * sqrt(i * (2 * middle - i)) / middle", beta, i, middle);
+  return WK_MAP_INTO(s, out, "i0e(x) / i0e(beta) * exp(x - abs(beta))", x, beta);
+}

@@ -1,5 +1,14 @@
 """Special functions. PyTorch's own are too rough in places to be the reference."""
 
+from .common import DEVICE
+
+SAMPLES = {
+    "kaiser_window": [
+        dict(window_length=length, dtype=None, device=DEVICE, **options)
+        for length in (9, 0, 1, -1)
+        for options in ({}, dict(periodic=False), dict(periodic=True, beta=3.0))
+    ]
+}
 ELSEWHERE = dict.fromkeys(
     """
     sinc entr erfcx log_ndtr ndtri lgamma digamma polygamma mvlgamma igamma igammac zeta logit
