@@ -118,6 +118,15 @@ WK_OP2(linalg_inv_ex, "linalg_inv_ex", "linalg_inv_ex.inverse", (TENSOR, A),
                    factors.third};
 }
 
+/* These two fail on a singular matrix. */
+WK_OP(linalg_solve, "~linalg_solve", "", (TENSOR, A), (TENSOR, B), (BOOL, left, True)) {
+  return wk_linalg_solve_ex(s, A, B, left, true).first;
+}
+
+WK_OP(linalg_inv, "~linalg_inv", "", (TENSOR, A)) {
+  return wk_linalg_inv_ex(s, A, true).first;
+}
+
 /* Numbers whose product is the determinant, then the factors and the pivots. PyTorch's gradient
  * expects those of the transpose if `a` is real and contiguous. */
 static wk_triple determinant_parts(wk_scope *s, wk_tensor *a) {

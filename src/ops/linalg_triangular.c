@@ -48,7 +48,7 @@ WK_OP2(linalg_cholesky_ex, "linalg_cholesky_ex", "linalg_cholesky_ex.L", (TENSOR
   return out;
 }
 
-WK_OP(cholesky, "cholesky", "cholesky.out", (TENSOR, self), (BOOL, upper, False)) {
+WK_OP(cholesky, "cholesky ~linalg_cholesky", "cholesky.out", (TENSOR, self), (BOOL, upper, False)) {
   return wk_linalg_cholesky_ex(s, self, upper, true).first;
 }
 

@@ -167,3 +167,25 @@ def test_a_model_of_less_usual_layers(loaded, form):
     torch.testing.assert_close(
         loaded(function, inputs, form)(*inputs), function(*inputs), rtol=1e-4, atol=1e-4
     )
+
+
+def test_a_batch_norm_updates_statistics_that_were_read_before(loaded):
+    def run(x, mean):
+        mean = mean + 1
+        before = mean.sin()
+        torch.ops.aten._batch_norm_with_update(x, x[0], x[1], mean, mean.exp(), 0.5, 1e-5)
+        return before + mean.sin()
+
+    inputs = torch.randn(4, 3), torch.randn(3)
+    assert_close(loaded(run, inputs)(*inputs), run(*inputs))
+
+
+def test_factorizations_that_check_their_input_are_exported(tmp_path):
+    def run(x):
+        a = x @ x.T + torch.eye(3)
+        return torch.linalg.solve(a, torch.linalg.inv(a) + torch.linalg.cholesky(a))
+
+    torch_wick.export(Function(run), (torch.ones(3, 3),), tmp_path / "m.pt2")
+    program = torch_wick.load(tmp_path / "m.pt2")
+    for x in torch.randn(4, 3, 3):
+        assert_close(program(x), run(x))

@@ -32,7 +32,8 @@ static bool op_writes(const wk_graph_node *node, int value) {
     if (wk_node_value(node, i) == value) return true;
   return (is_argument(node, "running_mean", value) || is_argument(node, "running_var", value) ||
           is_argument(node, "noise", value)) &&
-         (may_be_true(wk_node_argument(node, "training")) ||
+         (wk_node_is(node, "batch_norm_with_update") ||
+          may_be_true(wk_node_argument(node, "training")) ||
           may_be_true(wk_node_argument(node, "use_input_stats")));
 }
 

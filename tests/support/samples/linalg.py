@@ -34,6 +34,8 @@ SAMPLES = {
     "triangular_solve": [
         dict(self=SIDES, A=FACTOR, upper=False, transpose=flag) for flag in (False, True)
     ],
+    "linalg_solve": [dict(A=FACTOR, B=SIDES)],
+    "linalg_inv": [dict(A=FACTOR)],
     "cholesky": [dict(self=FACTOR)],
     "cholesky_solve": [dict(self=SIDES, input2=FACTOR)],
     "cholesky_inverse": [dict(self=FACTOR)],
