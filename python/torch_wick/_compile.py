@@ -19,6 +19,10 @@ from ._lowering import lower
 from ._placement import tensors_in
 
 _aten = torch.ops.aten
+_FROZEN_NORMS = (
+    _aten._native_batch_norm_legit_no_training.default,
+    _aten._batch_norm_no_update.default,
+)
 _SET_GRAD = torch._C._set_grad_enabled
 _ENTER_AUTOCAST, _EXIT_AUTOCAST = torch.amp._enter_autocast, torch.amp._exit_autocast  # type: ignore[attr-defined]
 
@@ -70,8 +74,21 @@ def _with_aten_casts(module: fx.GraphModule) -> fx.GraphModule:
     return module
 
 
+def _with_traced_statistics(module: fx.GraphModule) -> fx.GraphModule:
+    """Outside training wick's batch norm gives no statistics, and its gradient reads none. The
+    trace expects one for each channel all the same."""
+    graph = module.graph
+    for norm in [node for node in graph.nodes if node.target in _FROZEN_NORMS]:
+        for result in list(norm.users):
+            traced = result.meta["val"]
+            if result.args[1] in (1, 2) and traced.device.type == "wick":
+                result.target, result.args = _aten.empty_like.default, (norm.args[3],)
+                result.kwargs = {"dtype": traced.dtype}
+    return module
+
+
 def _lower_for_autograd(module: fx.GraphModule, _inputs: Sequence[Any]) -> Callable[..., Any]:
-    return make_boxed_func(lower(_with_aten_casts(module)))
+    return make_boxed_func(lower(_with_traced_statistics(_with_aten_casts(module))))
 
 
 def backend(

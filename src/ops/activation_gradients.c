@@ -104,6 +104,17 @@ WK_OP(glu_backward, "glu_backward", "glu_backward.grad_input", (TENSOR, grad_out
   return out;
 }
 
+/* The tangent of the result `glu`, from that of `x`. */
+WK_OP(glu_jvp, "glu_jvp", "", (TENSOR, glu), (TENSOR, x), (TENSOR, dx), (INT, dim)) {
+  wk_tensor *gate = wk_halves_of(s, x, dim).second;
+  wk_pair tangents = wk_halves_of(s, dx, dim);
+  wk_tensor *of_value = tangents.first;
+  wk_tensor *of_gate = tangents.second;
+  return WK_MAP_RESULT(s, wk_real_type(s, x, dx),
+                       "of_value * sigmoid(gate) + glu * of_gate * sigmoid(-gate)", of_value, gate,
+                       glu, of_gate);
+}
+
 WK_OP(gelu_backward, "gelu_backward", "gelu_backward.grad_input", (OPERAND, grad_output),
       (OPERAND, self), (STRING, approximate, none)) {
   return WK_MAP_RESULT(s, wk_real_type(s, grad_output, self),

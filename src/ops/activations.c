@@ -69,6 +69,13 @@ WK_OP(rrelu_with_noise, "rrelu_with_noise rrelu_with_noise_", "rrelu_with_noise.
   return WK_MAP_RESULT(s, dtype, "self * noise", self, noise);
 }
 
+WK_OP(rrelu, "~rrelu ~rrelu_", "", (TENSOR, self), (SCALAR, lower, 0.125),
+      (SCALAR, upper, 0.333333333333333315), (BOOL, training, False),
+      (GENERATOR, generator, None)) {
+  wk_tensor *noise = wk_new(s, self->device, self->dtype, wk_sizes(self));
+  return wk_rrelu_with_noise(s, self, noise, lower, upper, training, generator);
+}
+
 /* scale * (self > 0 ? self : alpha * expm1(input_scale * self)) */
 WK_OP(elu, "elu elu_", "elu.out", (OPERAND, self), (SCALAR, alpha, 1), (SCALAR, scale, 1),
       (SCALAR, input_scale, 1)) {
@@ -144,9 +151,9 @@ WK_OP(log_sigmoid, "~log_sigmoid", "", (OPERAND, self)) {
                        self);
 }
 
-/* The same, and an empty buffer, as on ATen's GPUs. */
+/* The same, and exp(-abs(self)), which a traced graph expects of this device as of the CPU. */
 WK_OP2(log_sigmoid_forward, "log_sigmoid_forward", "log_sigmoid_forward.output", (TENSOR, self)) {
-  return (wk_pair){wk_log_sigmoid(s, self), wk_new(s, self->device, self->dtype, WK_DIMS(0))};
+  return (wk_pair){wk_log_sigmoid(s, self), WK_MAP(s, self->dtype, "exp(-abs(self))", self)};
 }
 
 wk_pair wk_halves_of(wk_scope *s, wk_tensor *x, int64_t dim) {

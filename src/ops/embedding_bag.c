@@ -66,11 +66,10 @@ static wk_tuple fill_bags(wk_scope *s, wk_tensor *weight, wk_tensor *indices, wk
                     : wk_index_add_out(s, out, out, 0, bags, rows, WK_ONE);
   if (mode == MEAN) out = wk_div(s, out, wk_unsqueeze(s, wk_clamp_min(s, sizes, wk_int(s, 1)), 1));
   wk_tensor *leaders = mode == MAX && wants_rows
-                           ? leading_rows(s, out, rows, bags, indices)
-                           : wk_zeros_like(s, sizes, WK_DTYPE_NONE, NULL, WK_FORMAT_NONE);
+                           ? wk_narrow(s, leading_rows(s, out, rows, bags, indices), 0, 0, count)
+                           : wk_new(s, weight->device, integers, WK_DIMS(0));
   return (wk_tuple){wk_cast(s, wk_narrow(s, out, 0, 0, count), weight->dtype), own_bags,
-                    wk_narrow(s, sizes, 0, 0, count),
-                    wk_cast(s, wk_narrow(s, leaders, 0, 0, count), integers)};
+                    wk_narrow(s, sizes, 0, 0, wk_numel(offsets)), wk_cast(s, leaders, integers)};
 }
 
 /* The sum (0), mean (1) or maximum (2) of the rows that each bag names. Bag i starts at
@@ -86,7 +85,8 @@ WK_OP(embedding_bag, "~embedding_bag ~embedding_bag.padding_idx", "", (TENSOR, w
       .first;
 }
 
-/* Also gives each index's bag, each bag's size, and for maxima the rows that they came from. */
+/* Also gives each index's bag, a size for each offset, and for maxima the rows that they came from.
+ * A traced graph counts on these shapes. */
 WK_OP4(embedding_bag_forward, "_embedding_bag _embedding_bag_forward_only", "", (TENSOR, weight),
        (TENSOR, indices), (TENSOR, offsets), (BOOL, scale_grad_by_freq, False), (INT, mode, 0),
        (BOOL, sparse, False), (TENSOR, per_sample_weights, None),
@@ -117,7 +117,7 @@ WK_OP(embedding_bag_backward, "_embedding_bag_backward _embedding_bag_dense_back
                    "a sparse gradient has neither maxima nor `scale_grad_by_freq`");
   wk_dtype dtype = grad->dtype;
   wk_dims sizes = WK_DIMS(num_weights, wk_size(grad, 1));
-  wk_tensor *size = wk_unsqueeze(s, bag_size, 1);
+  wk_tensor *size = wk_unsqueeze(s, wk_narrow(s, bag_size, 0, 0, wk_size(grad, 0)), 1);
   grad = WK_MAP(s, wk_compute_dtype(dtype),
                 mode == SUM    ? "grad"
                 : mode == MEAN ? "grad / maximum(size, 1)"

@@ -27,6 +27,7 @@ SAMPLES = {
     "softplus_backward": of(beta=2, threshold=3),
     "gelu_backward": [*of(), *of(approximate="tanh")],
     "glu_backward": [dict(grad_output=T((3, 2, 5)), self=T((3, 4, 5)), dim=1)],
+    "glu_jvp": [dict(glu=T((3, 2, 5)), x=T((3, 4, 5)), dx=T((3, 4, 5)), dim=1)],
     "logit_backward": [*of(), *of(eps=0.125)],
 }
 ELSEWHERE = {"log_sigmoid_backward": "test_opinfo.py"}

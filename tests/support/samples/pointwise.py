@@ -29,8 +29,8 @@ UNARY = """
     abs neg conj_physical sign floor ceil trunc round reciprocal sqrt rsqrt exp log tanh erf
     sigmoid relu silu isnan isinf isposinf isneginf logical_not bitwise_not sin cos zero_
     sgn signbit frac expm1 log1p tan sinh asin atan asinh atanh deg2rad rad2deg
-    log2 log10 cosh acos acosh square isfinite relu6 selu hardsigmoid hardswish mish log_sigmoid
-    exp2 erfc frexp
+    log2 log10 cosh acos acosh square isfinite relu6 rrelu selu hardsigmoid hardswish mish
+    log_sigmoid exp2 erfc frexp
 """.split()
 BINARY = """
     eq ne lt le gt ge logical_and logical_or logical_xor bitwise_and bitwise_or bitwise_xor
@@ -112,4 +112,4 @@ if torch.__version__ < "2.12":
     LEFT_OUT = {
         ("hardtanh", torch.uint8): "this PyTorch refuses a negative limit, and later ones do not"
     }
-STRIDES_ARE_OPEN = ["angle", "conj_physical", "log_sigmoid"]
+STRIDES_ARE_OPEN = ["angle", "conj_physical", "log_sigmoid", "rrelu"]
