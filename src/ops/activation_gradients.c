@@ -115,6 +115,26 @@ WK_OP(glu_jvp, "glu_jvp", "", (TENSOR, glu), (TENSOR, x), (TENSOR, dx), (INT, di
                        glu, of_gate);
 }
 
+/* The tangent of wk_glu_backward(), whose result `grad_x` is not read. */
+WK_OP(glu_backward_jvp, "glu_backward_jvp", "", (TENSOR, grad_x), (TENSOR, grad_glu), (TENSOR, x),
+      (TENSOR, dgrad_glu), (TENSOR, dx), (INT, dim)) {
+  wk_pair halves = wk_halves_of(s, x, dim);
+  wk_pair tangents = wk_halves_of(s, dx, dim);
+  wk_tensor *a = halves.first;
+  wk_tensor *b = halves.second;
+  wk_tensor *da = tangents.first;
+  wk_tensor *db = tangents.second;
+  wk_tensor *g = grad_glu;
+  wk_tensor *dg = dgrad_glu;
+  wk_tensor *out = wk_new(s, x->device, wk_real_type(s, x, dx), wk_sizes(x));
+  wk_pair parts = wk_halves_of(s, out, dim);
+  WK_MAP_INTO(s, parts.first, "sigmoid(b) * (dg + g * db * sigmoid(-b))", b, db, g, dg);
+  WK_MAP_INTO(s, parts.second,
+              "sigmoid(b) * sigmoid(-b) * (dg * a + g * (da - a * db * tanh(b / 2)))", a, b, da, db,
+              g, dg);
+  return out;
+}
+
 WK_OP(gelu_backward, "gelu_backward", "gelu_backward.grad_input", (OPERAND, grad_output),
       (OPERAND, self), (STRING, approximate, none)) {
   return WK_MAP_RESULT(s, wk_real_type(s, grad_output, self),

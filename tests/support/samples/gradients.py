@@ -30,4 +30,4 @@ SAMPLES = {
     "glu_jvp": [dict(glu=T((3, 2, 5)), x=T((3, 4, 5)), dx=T((3, 4, 5)), dim=1)],
     "logit_backward": [*of(), *of(eps=0.125)],
 }
-ELSEWHERE = {"log_sigmoid_backward": "test_opinfo.py"}
+ELSEWHERE = {"log_sigmoid_backward": "test_opinfo.py", "glu_backward_jvp": "test_derivatives.py"}
