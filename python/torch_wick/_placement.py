@@ -11,6 +11,13 @@ from torch import fx
 from . import _support
 from ._queries import ask
 
+# What these hand each other has other shapes on PyTorch's CPU than on any other device.
+_TRAINED_BAGS = (
+    torch.ops.aten._embedding_bag.default,
+    torch.ops.aten._embedding_bag_backward.default,
+    torch.ops.aten._embedding_bag_per_sample_weights_backward.default,
+)
+
 
 def tensors_in(value: Any) -> Iterator[torch.Tensor]:
     if isinstance(value, torch.Tensor):
@@ -93,6 +100,8 @@ class Placement:
             if isinstance(held, fx.GraphModule):
                 return self._can_run_whole(held)
             return isinstance(held, torch.Tensor) and self._can_hold(held)
+        if self.home.type == "cpu" and node.target in _TRAINED_BAGS:
+            return False
         operands = _results(node, *node.all_input_nodes)
         is_known = node.op == "call_function" and _support.has_op(node.target)
         return is_known and all(map(self._can_hold, operands))

@@ -36,25 +36,30 @@ def test_a_tangent_beside_a_constant(op):
     assert_as_on_the_cpu(tangent, randn(6), randn(6) + 1)
 
 
+def test_the_hessian_of_a_gate():
+    assert_as_on_the_cpu(torch.func.hessian(lambda x: F.glu(x).square().sum()), randn(6))
+
+
 IDS, OFFSETS = torch.tensor([1, 4, 4, 0, 2]), torch.tensor([0, 2, 5])
 
 # These keep results for their gradients, whose shapes the trace has settled beforehand.
 KEEPERS = {
     "frozen batch norm": (lambda: nn.BatchNorm1d(3).eval(), [randn(2, 3, 4)]),
     "log sigmoid": (lambda: nn.Sequential(nn.Linear(4, 4), nn.LogSigmoid()), [randn(3, 4)]),
-    "bags": (lambda: nn.EmbeddingBag(5, 3), [IDS, OFFSETS]),
+    "bags": (lambda: nn.EmbeddingBag(5, 3, mode="sum"), [IDS, OFFSETS]),
     "bags with an end": (lambda: nn.EmbeddingBag(5, 3, include_last_offset=True), [IDS, OFFSETS]),
     "maxima": (lambda: nn.EmbeddingBag(5, 3, mode="max", include_last_offset=True), [IDS, OFFSETS]),
 }
 
 
+@pytest.mark.parametrize("home", ["wick", "cpu"])
 @pytest.mark.parametrize("name", KEEPERS)
-def test_a_compiled_layer_trains(name):
+def test_a_compiled_layer_trains(name, home):
     make, inputs = KEEPERS[name]
     layer = make()
-    ours = copy.deepcopy(layer).to("wick")
+    ours = copy.deepcopy(layer).to(home)
     torch.compiler.reset()
-    torch.compile(ours, backend="wick")(*(x.to("wick") for x in inputs)).square().sum().backward()
+    torch.compile(ours, backend="wick")(*(x.to(home) for x in inputs)).square().sum().backward()
     layer(*inputs).square().sum().backward()
     for found, wanted in zip(ours.parameters(), layer.parameters(), strict=True):
         assert_close(found.grad.cpu(), wanted.grad)
