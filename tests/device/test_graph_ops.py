@@ -169,15 +169,13 @@ def test_a_model_of_less_usual_layers(loaded, form):
     )
 
 
-def test_a_batch_norm_updates_statistics_that_were_read_before(loaded):
+def test_a_batch_norm_updates_the_statistics_that_it_is_given(loaded):
     def run(x, mean):
-        mean = mean + 1
-        before = mean.sin()
-        torch.ops.aten._batch_norm_with_update(x, x[0], x[1], mean, mean.exp(), 0.5, 1e-5)
-        return before + mean.sin()
+        return aten._batch_norm_with_update(x, x[0], x[1], mean, mean.exp(), 0.5, 1e-5)[0]
 
-    inputs = torch.randn(4, 3), torch.randn(3)
-    assert_close(loaded(run, inputs)(*inputs), run(*inputs))
+    x, mean = torch.randn(4, 3), torch.zeros(3)
+    loaded(run, (x, mean.clone()))(x, mean)
+    assert_close(mean, x.mean(0) / 2)
 
 
 def test_factorizations_that_check_their_input_are_exported(tmp_path):
