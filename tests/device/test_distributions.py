@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 from support.distributions import assert_distribution
-from torch import distributions as D  # noqa: N812
+from torch import distributions as D
 from torch.testing import assert_close
 
 COUNT = 20_000
@@ -88,5 +88,5 @@ def test_dirichlet_and_its_gradient():
 
 @pytest.mark.parametrize("draw", [torch.poisson, torch.bernoulli])
 def test_a_negative_parameter_is_an_error(draw):
-    with pytest.raises(RuntimeError, match="rate|probabilities"):
+    with pytest.raises(RuntimeError, match=r"rate|probabilities"):
         draw(full(-1)).cpu()

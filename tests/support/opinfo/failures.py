@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import torch
 
-from .. import HAS_FLOAT64
+from .. import DRIVER, HAS_FLOAT64
 
 EVERY = "all but errors"
 HALVES = "float16 bfloat16"
 PLACES = {
     "everywhere": True,
+    "cpu": DRIVER == "cpu",
     "without float64": not HAS_FLOAT64,
     "torch 2.11": torch.__version__ < "2.12",
 }
@@ -66,6 +67,12 @@ FAILURES = [
         ),
         "int8 int16",
         "At its poles wick's trigamma is infinite, and PyTorch's only large.",
+    ),
+    Failure(
+        "fft.rfft2",
+        "uint8",
+        "Short transforms are plain sums, in which a large mean costs digits.",
+        "cpu",
     ),
     Failure(
         "fft.ihfft2 fft.ihfftn",
