@@ -61,7 +61,8 @@ def read(report: Path) -> tuple[str, Results]:
     tree = ElementTree.parse(report)
     results: Results = collections.defaultdict(dict)
     for case in tree.iter("testcase"):
-        if "[" in case.get("name", ""):
+        is_skipped = any(child.get("type") == "pytest.skip" for child in case)
+        if "[" in case.get("name", "") and not is_skipped:
             name, _, check = case.get("name", "").partition("[")[2][:-1].rpartition("-")
             results[name][check] = all(child.tag == "properties" for child in case)
     return next(tree.iter("property")).get("value", "").partition("+")[0], results

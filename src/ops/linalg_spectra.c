@@ -172,6 +172,11 @@ WK_OP(linalg_matrix_rank, "linalg_matrix_rank.atol_rtol_float", "", (TENSOR, sel
   return wk_sum(s, significant(s, sizes, self, atol, rtol), WK_DIMS(-1), false, WK_INT64);
 }
 
+WK_OP(linalg_matrix_rank_tensor, "linalg_matrix_rank.atol_rtol_tensor", "", (TENSOR, input),
+      (OPERAND, atol, None), (OPERAND, rtol, None), (BOOL, hermitian, False)) {
+  return wk_linalg_matrix_rank(s, input, atol, rtol, hermitian);
+}
+
 /* Moore and Penrose's inverse, from those. */
 WK_OP(linalg_pinv, "linalg_pinv.atol_rtol_float linalg_pinv.atol_rtol_tensor", "", (TENSOR, self),
       (OPERAND, atol, None), (OPERAND, rtol, None), (BOOL, hermitian, False)) {

@@ -40,6 +40,8 @@ def samples_of(request):
 
     def pick(entry, dtype=torch.float32, **options):
         samples = list(filter(is_usable, entry.sample_inputs("cpu", dtype, **options)))
+        if not samples:
+            pytest.skip("every sample needs float64")
         is_long = request.config.getoption("--all") and not COMPILES_SLOWLY
         is_whole = is_long or request.node.get_closest_marker("xfail")
         return samples if is_whole else samples[:: -max(-(-len(samples) // 3), 1)]
@@ -58,7 +60,6 @@ def raised_by(function, *arguments):
 def check(entry, samples, scatter=False, **how):
     """Some of PyTorch's own kernels ignore strides, so it gets others only where they count, or to
     learn that it refuses them too, as `view` does."""
-    assert samples
     theirs = how | dict(scatter=scatter and entry.name.startswith(READ_STRIDES))
     for sample in samples:
         run = functools.partial(call, entry, sample, scatter=scatter, **how)

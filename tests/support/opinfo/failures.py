@@ -8,10 +8,11 @@ from .. import DRIVER, HAS_FLOAT64
 
 EVERY = "all but errors"
 HALVES = "float16 bfloat16"
+NARROW = "without float64"
 PLACES = {
     "everywhere": True,
     "cpu": DRIVER == "cpu",
-    "without float64": not HAS_FLOAT64,
+    NARROW: not HAS_FLOAT64,
     "torch 2.11": torch.__version__ < "2.12",
 }
 
@@ -23,7 +24,7 @@ class Failure(NamedTuple):
     where: str = "everywhere"
 
 
-ACCUMULATES_IN_HALVES = "On a device that it does not know, PyTorch's composite sums in the half type unless given `acc_dtype`."
+ACCUMULATES_IN_HALVES = "Unless given `acc_dtype`, PyTorch's composite sums in the half type here."
 FAILURES = [
     Failure(
         """jiterator_unary jiterator_binary jiterator_4inputs_with_extra_args
@@ -77,7 +78,25 @@ FAILURES = [
     Failure(
         "fft.ihfft2 fft.ihfftn",
         "out",
-        "Over one dimension PyTorch's composite reads `out` and never writes it, so wick has nothing to refuse.",
+        "Over one dimension PyTorch's composite never writes `out`, so none is refused.",
+    ),
+    Failure(
+        "double cdouble float_power",
+        "float32 backward strided",
+        "Their results are float64.",
+        NARROW,
+    ),
+    Failure(
+        "bincount",
+        "int64 int32 int16 int8 uint8",
+        "Sums of integer weights are float32, and not float64.",
+        NARROW,
+    ),
+    Failure(
+        "quantile nanquantile pinverse linalg.pinv renorm F.batch_norm",
+        "backward",
+        "Under autograd PyTorch makes float64 temporaries; for batch norm, of an empty input alone.",
+        NARROW,
     ),
 ]
 

@@ -69,7 +69,7 @@ ELSEWHERE = dict.fromkeys(
     linalg_lu_factor_ex linalg_lu linalg_lu_solve linalg_solve_ex linalg_inv_ex linalg_det
     linalg_slogdet linalg_cholesky_ex linalg_ldl_factor_ex linalg_ldl_solve linalg_qr linalg_lstsq
     linalg_householder_product linalg_eigh linalg_eig linalg_eigvals linalg_svd linalg_polar
-    linalg_matrix_sqrth linalg_pinv linalg_matrix_rank
+    linalg_matrix_sqrth linalg_pinv linalg_matrix_rank linalg_matrix_rank_tensor
     """.split(),
     "test_opinfo.py",
 )
