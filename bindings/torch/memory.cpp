@@ -1,6 +1,7 @@
 // Storages. A storage's context is its wk_buffer, since not every driver's memory has an address.
 #include "glue.h"
 
+#include <ATen/Context.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
@@ -157,8 +158,10 @@ c10::Allocator *pinned_allocator() {
   return &PinnedMemory::instance();
 }
 
+// Where PyTorch has CUDA, some versions' factories pin through that, whatever the accelerator is.
 bool is_pinned(const void *data) {
-  return PinnedMemory::instance().owns(data);
+  return PinnedMemory::instance().owns(data) ||
+         (at::Context::hasCUDA() && at::detail::getCUDAHooks().isPinnedPtr(data));
 }
 
 c10::Storage storage_over(wk_buffer *buffer, c10::DeviceIndex index) {
