@@ -62,6 +62,9 @@ def check(entry, samples, scatter=False, **how):
     learn that it refuses them too, as `view` does."""
     theirs = how | dict(scatter=scatter and entry.name.startswith(READ_STRIDES))
     for sample in samples:
+        if theirs["scatter"] and raised_by(functools.partial(call, entry, sample, "cpu", **theirs)):
+            continue
+        expected = call(entry, sample, "cpu", **theirs)
         run = functools.partial(call, entry, sample, scatter=scatter, **how)
         try:
             actual = run("wick")
@@ -69,7 +72,7 @@ def check(entry, samples, scatter=False, **how):
             if scatter and raised_by(run, "cpu"):
                 continue
             raise
-        compare(entry, sample, actual, call(entry, sample, "cpu", **theirs), **theirs)
+        compare(entry, sample, actual, expected, **theirs)
 
 
 @pytest.mark.parametrize(

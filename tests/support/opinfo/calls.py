@@ -15,6 +15,9 @@ def tensors_in(value):
 def is_usable(sample):
     leaves = tree_leaves((sample.input, sample.args, sample.kwargs))
     dtypes = {x.dtype if isinstance(x, torch.Tensor) else x for x in leaves if x.__hash__}
+    places = (x.device if isinstance(x, torch.Tensor) else x for x in leaves)
+    if any(isinstance(x, str | torch.device) and str(x).startswith("cuda") for x in places):
+        return False
     return HAS_FLOAT64 or not dtypes & {torch.float64, torch.complex128}
 
 
