@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from support import IS_MACOS, ROOT, run, run_python
-from support.table import OVERLOADS
+from support.table import DECLARED
 from torch_wick._build import LIBRARY
 
 WICK = Path(sys.executable).with_name("wick")
@@ -51,7 +51,7 @@ def test_devices_lists_every_driver_and_marks_the_chosen_one():
 
 def test_ops_lists_the_table():
     lines = run([WICK, "ops"]).stdout.splitlines()
-    assert [line.split()[0] for line in lines] == [overload.name for overload in OVERLOADS]
+    assert [line.split()[0] for line in lines] == [overload.name for overload in DECLARED]
     assert "add.Tensor wk_add(self, other, alpha=1)" in [" ".join(line.split()) for line in lines]
 
 

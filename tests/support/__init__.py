@@ -47,6 +47,8 @@ def run_python(code, **settings):
 
 # Ops that PyTorch keeps for its own tests, which wick will never have.
 LACKING_OP = "_test_functorch_fallback"
+for _name in (LACKING_OP, "_test_optional_intlist"):
+    torch.library.register_fake(f"aten::{_name}")(lambda x, _: torch.empty_like(x))
 
 
 def lacking_op(x):

@@ -65,7 +65,7 @@ def _read(op):
 
 
 _op_at = c_function("wk_op_at", ctypes.c_void_p, ctypes.c_int)
-_ALL = [_read(op) for op in itertools.takewhile(bool, map(_op_at, itertools.count()))]
+DECLARED = [_read(op) for op in itertools.takewhile(bool, map(_op_at, itertools.count()))]
 
 # Ops that only some of the supported versions of PyTorch have.
 _PASSING = (
@@ -76,8 +76,8 @@ _PASSING = (
     "_upsample_lanczos2d_aa_backward",
 )
 _ABSENT = [name for name in _PASSING if not hasattr(torch.ops.aten, name)]
-OVERLOADS = [overload for overload in _ALL if overload.name.partition(".")[0] not in _ABSENT]
+OVERLOADS = [overload for overload in DECLARED if overload.name.partition(".")[0] not in _ABSENT]
 ROWS = {
     row: [overload for overload in OVERLOADS if overload.row == row]
-    for row in sorted({overload.row for overload in _ALL})
+    for row in sorted({overload.row for overload in DECLARED})
 }
