@@ -36,14 +36,14 @@ INLINE f32 hypot(f32 x, f32 y) {
   return larger == 0 ? smaller : larger * sqrt(1 + (smaller / larger) * (smaller / larger));
 }
 
-/* For x >= 1: a fit of erfc(x) exp(x^2) / t that keeps its relative error however small that is. */
+/* For x >= 1/2: a fit of erfc(x) exp(x^2) / t, whose error stays relative however small it is. */
 INLINE f32 erfc_tail(f32 x) {
-  const f32 terms[] = {0.0906547588f, 0.0966646191f, -0.106926684f, -0.172239256f,
-                       0.145858813f,  0.558948417f,  0.687159966f,  0.510791342f};
+  const f32 terms[] = {-0.0606565979f, 0.0511136775f, 0.0961058503f, -0.103488297f, -0.171956754f,
+                       0.145764319f,   0.558942142f,  0.687160716f,  0.510791358f};
   f32 t = 2 / (2 + x);
   f32 sum = 0;
   UNROLL
-  for (int n = 0; n < 8; n++)
+  for (int n = 0; n < 9; n++)
     sum = sum * (t - 0.5f) + terms[n];
   return x > 11 ? 0 : t * sum * exp(-x * x) * (1 - fma(x, x, -x * x));
 }
@@ -59,6 +59,6 @@ INLINE f32 erf(f32 x) {
 }
 
 INLINE f32 erfc(f32 x) {
-  return x >= 1 ? erfc_tail(x) : 1 - erf(x);
+  return x >= 0.5f ? erfc_tail(x) : 1 - erf(x);
 }
 #endif
