@@ -156,7 +156,7 @@ static void deliver(wk_scope *s, int count, wk_tensor **results, wk_tensor *cons
     if (wk_numel(outs[i]) > 0 && wk_overlap_of(outs[i - 1], outs[i]) == WK_OVERLAP_SAME)
       wk_fail(s, WK_ERROR_VALUE, "two outputs must not overlap");
   for (int i = 0; count > 1 && i < count; i++) /* ATen converts only a lone result */
-    wk_check_dtype(s, outs[i], "out", results[i]->dtype);
+    if (results[i] != outs[i]) wk_check_dtype(s, outs[i], "out", results[i]->dtype);
   for (int i = 0; i < count && wk_ok(s); i++) {
     if (results[i] == outs[i]) continue;
     bool fits = wk_same_dims(wk_sizes(results[i]), wk_sizes(outs[i]));

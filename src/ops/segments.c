@@ -71,9 +71,10 @@ WK_OP(segment_reduce, "segment_reduce", "", (TENSOR, data), (STRING, reduce),
   if (indices)
     return wk_fail(s, WK_ERROR_UNSUPPORTED, "takes `lengths` or `offsets`, and no `indices`");
   segments g = segments_of(s, data, lengths, offsets, axis);
-  double identity = is(reduce, "max")   ? -INFINITY
-                    : is(reduce, "min") ? INFINITY
-                                        : is(reduce, "prod");
+  double identity = is(reduce, "max")    ? -INFINITY
+                    : is(reduce, "min")  ? INFINITY
+                    : is(reduce, "prod") ? 1.0
+                                         : 0.0;
   bool averages = is(reduce, "mean");
   wk_tensor *out = fold_runs(s, &g, data, averages ? "sum" : reduce,
                              initial.dtype ? initial : wk_scalar_float(identity));

@@ -23,7 +23,7 @@ INLINE T NAME(next_chance)(PRIVATE stream *from) {
 INLINE T NAME(gamma)(PRIVATE stream *from, T shape) {
   if (!(shape > 0 && shape < INFINITY)) return shape < 0 ? NAN : shape;
   const T scale = shape < 1 ? pow(NAME(next_chance)(from), 1 / shape) : 1;
-  const T d = shape + (shape < 1 ? 1 : 0) - K(1.0) / 3;
+  const T d = (shape < 1 ? shape + 1 : shape) - K(1.0) / 3;
   for (;;) {
     const T radius = sqrt(-2 * log(NAME(next_chance)(from)));
     const T x = radius * cos(K(6.283185307179586) * NAME(next_chance)(from));

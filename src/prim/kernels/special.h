@@ -270,7 +270,7 @@ INLINE T F(bessel_j)(int order, T x) {
 INLINE T F(bessel_y)(int order, T x) {
   if (x == 0) return -INFINITY;
   if (x < 2) return 2 / PI * (F(bessel_series)(order, x, -1, true) - (T)order / x);
-  return (order ? -1 : 1) * F(bessel_wave)((T)order, x, order == 0) / sqrt(PI * x);
+  return (T)(order ? -1 : 1) * F(bessel_wave)((T)order, x, order == 0) / sqrt(PI * x);
 }
 
 INLINE T F(bessel_i)(int order, T x, bool is_scaled) {
@@ -330,7 +330,7 @@ INLINE T F(chebyshev)(int kind, T x, T degree) {
   }
   if (n > HIGHEST_DEGREE) return NAN;
   T before = 1;
-  T value = kind == 0 ? x : 2 * x + (kind == 1 ? 0 : kind == 2 ? -1 : 1);
+  T value = kind == 0 ? x : 2 * x + (T)(kind == 1 ? 0 : kind == 2 ? -1 : 1);
   for (i64 k = 1; (T)k < n && value == value; k++) {
     const T next = 2 * x * value - before;
     before = value;

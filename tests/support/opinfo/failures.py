@@ -95,7 +95,7 @@ FAILURES = [
     Failure(
         "quantile nanquantile pinverse linalg.pinv renorm F.batch_norm",
         "backward",
-        "Under autograd PyTorch makes float64 temporaries; for batch norm, of an empty input alone.",
+        "Under autograd PyTorch makes float64 temporaries (batch norm: of an empty input alone).",
         NARROW,
     ),
 ]
