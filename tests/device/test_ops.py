@@ -29,6 +29,9 @@ WIDER |= {"reflection_pad_backward", "replication_pad_backward"}
 
 INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift", "bincount")
 
+# PyTorch's CPU fails on an empty `out` here, which wick resizes like any other.
+OUT_IS_NOT_RESIZED = {"binary_cross_entropy", "binary_cross_entropy_backward"}
+
 
 class Attempt:
     """One call on one device: its results or its error, and all the memory that it could touch."""
@@ -108,6 +111,8 @@ def compare(overload, sample, dtype, layout, out_like):
     context = f"{overload.name} on {layout} {sample}"
     if out_like and overload.row in KEEP_FLOAT32_STATISTICS and dtype.itemsize == 2:
         return False  # the two sides want outputs of different dtypes
+    if out_like and layout == "broadcast" and overload.row in OUT_IS_NOT_RESIZED:
+        return False
     expected = Attempt(overload, sample, dtype, layout, "cpu", out_like)
     if expected.error and lacks_dtype(expected.error):
         return False

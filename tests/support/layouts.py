@@ -44,7 +44,8 @@ class T:
             x = torch.empty(self.shape, dtype=wide)
             return x.uniform_(self.low, self.high, generator=generator).to(dtype)
         low = max(int(self.low), 0) if dtype == torch.uint8 else int(self.low)
-        return torch.randint(low, int(self.high), self.shape, generator=generator).to(dtype)
+        high = max(int(self.high), low + 1)
+        return torch.randint(low, high, self.shape, generator=generator).to(dtype)
 
 
 def lay_out(x, layout, device):

@@ -12,6 +12,8 @@ NARROW = "without float64"
 PLACES = {
     "everywhere": True,
     "cpu": DRIVER == "cpu",
+    "cuda": DRIVER == "cuda",
+    "but on cuda": DRIVER != "cuda",
     NARROW: not HAS_FLOAT64,
     "torch 2.11": torch.__version__ < "2.12",
 }
@@ -25,6 +27,7 @@ class Failure(NamedTuple):
 
 
 ACCUMULATES_IN_HALVES = "Unless given `acc_dtype`, PyTorch's composite sums in the half type here."
+SUMS_PLAINLY = "Short transforms are plain sums, in which a large mean costs digits."
 FAILURES = [
     Failure(
         """jiterator_unary jiterator_binary jiterator_4inputs_with_extra_args
@@ -60,6 +63,7 @@ FAILURES = [
         "logcumsumexp",
         "complex64 complex128",
         "An imaginary part may differ by a multiple of 2 pi.",
+        "but on cuda",
     ),
     Failure(
         " ".join(
@@ -69,11 +73,25 @@ FAILURES = [
         "int8 int16",
         "At its poles wick's trigamma is infinite, and PyTorch's only large.",
     ),
+    Failure("fft.rfft2", "uint8", SUMS_PLAINLY, "cpu"),
+    Failure("fft.rfft2", "uint8", SUMS_PLAINLY, "cuda"),
     Failure(
-        "fft.rfft2",
-        "uint8",
-        "Short transforms are plain sums, in which a large mean costs digits.",
-        "cpu",
+        "logspace logspace.tensor_overload",
+        "int16 int32 int64",
+        "The GPU's power falls just short of a whole number, and is rounded down.",
+        "cuda",
+    ),
+    Failure(
+        "arange",
+        "int64",
+        "It counts the steps between fractional bounds as later versions do.",
+        "torch 2.11",
+    ),
+    Failure(
+        "F.fractional_max_pool2d",
+        "bfloat16",
+        "Some windows start one place off. wick places them as later versions do.",
+        "torch 2.11",
     ),
     Failure(
         "fft.ihfft2 fft.ihfftn",

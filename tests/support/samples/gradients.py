@@ -31,3 +31,5 @@ SAMPLES = {
     "logit_backward": [*of(), *of(eps=0.125)],
 }
 ELSEWHERE = {"log_sigmoid_backward": "test_opinfo.py", "glu_backward_jvp": "test_derivatives.py"}
+
+LEFT_OUT = {("hardsigmoid_backward", torch.float64): "PyTorch's CPU takes its sixth from float32"}
