@@ -71,7 +71,7 @@ def read(report: Path) -> tuple[str, Results]:
 def uses_lapack(name: str) -> bool:
     """This process has none, so the error tells."""
     entry = ENTRIES.get(name)
-    with contextlib.suppress(AssertionError):
+    with contextlib.suppress(AssertionError, TypeError, ValueError, IndexError):
         for sample in list(entry.sample_inputs("cpu", torch.float32))[::-1][:12] if entry else ():
             try:
                 call(entry, sample, "wick")
