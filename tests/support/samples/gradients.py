@@ -1,5 +1,7 @@
 """The gradients of activations."""
 
+import torch
+
 from ..layouts import T
 from .common import SHAPES
 
