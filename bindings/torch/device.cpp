@@ -186,6 +186,8 @@ C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard);
 
 [[maybe_unused]] const bool hooks_registered = [] {
   at::RegisterPrivateUse1HooksInterface(new Hooks);
+  // Until then PyTorch calls no memory pinned, without asking the hooks.
+  at::globalContext().lazyInitDevice(c10::kPrivateUse1);
   lend_threads();
   return true;
 }();
