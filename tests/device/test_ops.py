@@ -29,8 +29,8 @@ WIDER |= {"reflection_pad_backward", "replication_pad_backward"}
 
 INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift", "bincount")
 
-# PyTorch's CPU fails on an empty `out` here, which wick resizes like any other.
-OUT_IS_NOT_RESIZED = {"binary_cross_entropy", "binary_cross_entropy_backward"}
+# PyTorch's CPU works in `out` here, and fails unless that has the shape of the input.
+OUT_IS_SCRATCH = {"binary_cross_entropy", "binary_cross_entropy_backward"}
 
 
 class Attempt:
@@ -111,8 +111,6 @@ def compare(overload, sample, dtype, layout, out_like):
     context = f"{overload.name} on {layout} {sample}"
     if out_like and overload.row in KEEP_FLOAT32_STATISTICS and dtype.itemsize == 2:
         return False  # the two sides want outputs of different dtypes
-    if out_like and layout == "broadcast" and overload.row in OUT_IS_NOT_RESIZED:
-        return False
     expected = Attempt(overload, sample, dtype, layout, "cpu", out_like)
     if expected.error and lacks_dtype(expected.error):
         return False
@@ -122,7 +120,7 @@ def compare(overload, sample, dtype, layout, out_like):
         return False  # PyTorch is of two minds about writing to repeated elements
     if expected.error and overload.is_derived and {overload.name, overload.row} & LENIENT:
         return False
-    if expected.error and overload.row in WIDER:
+    if expected.error and (overload.row in WIDER or (out_like and overload.row in OUT_IS_SCRATCH)):
         return False
     if expected.error:
         assert actual.error, f"{context}: PyTorch raises {expected.error!r}"
