@@ -53,7 +53,8 @@ typedef struct wk_launch {
 } wk_launch;
 
 /* A kernel that makes `tile` by `tile` results of a product in each group of `threads`. It follows
- * kernels/matmul_common.h and matmul_slabs.h, and may use its driver's whole language. */
+ * kernels/matmul_common.h, matmul_grid.h and matmul_slabs.h, and may use its driver's whole
+ * language. */
 typedef struct wk_tiling {
   const wk_text *kernel;
   int tile, threads;

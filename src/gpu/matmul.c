@@ -22,6 +22,7 @@ void wk_gpu_add_epilogue(const wk_epilogue *epilogue, wk_variant *variant, wk_la
 static void launch(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul, wk_variant variant,
                    int64_t rows, int64_t columns) {
   variant.parts[2] = &wk_text_matmul_common;
+  variant.parts[3] = &wk_text_matmul_grid;
   variant.dtype = matmul->out.at.dtype;
   if (!variant.threads) variant.threads = WK_THREADS;
   int64_t down = wk_ceil_div(matmul->m, rows);
@@ -102,14 +103,14 @@ wk_variant wk_gpu_tiled_variant(wk_gpu *gpu, const wk_matmul_command *matmul, in
   else
     tiling = portable_tiling(gpu, matmul);
   *tile = tiling.tile;
-  return (wk_variant){tiling.kernel, .parts[3] = &wk_text_matmul_slabs,
+  return (wk_variant){tiling.kernel, .parts[4] = &wk_text_matmul_slabs,
                       .defines = {WK_NUMBER_OF("TILE", tiling.tile)}, .threads = tiling.threads};
 }
 
 static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_matmul_command *matmul) {
   int tile = 0;
   wk_variant variant = wk_gpu_tiled_variant(gpu, matmul, &tile);
-  variant.parts[4] = &wk_text_matmul_factors;
+  variant.parts[5] = &wk_text_matmul_factors;
   launch(s, gpu, matmul, variant, tile, tile);
 }
 

@@ -2,18 +2,6 @@
  * `a` is an element of the window, and a column of `b` an output channel. Each group of channels in
  * each chunk is a product of its own. */
 
-typedef struct {
-  i64 batch, row, column;
-} block;
-
-INLINE block find_block(ARGUMENT const wk_filter_args *args, u32 group, int rows, int columns) {
-  block mine;
-  mine.column = (i64)(group % args->across) * columns;
-  mine.row = (i64)(group / args->across % args->down) * rows;
-  mine.batch = group / args->across / args->down;
-  return mine;
-}
-
 /* A thread's lines. Those beyond the edges repeat the last. */
 typedef struct {
   bool a_along_k, b_along_k;

@@ -1,21 +1,8 @@
-/* What the matrix products share: their operands, their grid, and their last step. */
+/* What the matrix products share: their operands and their last step. */
 
 #define MATMUL_PARAMETERS                                                                          \
   ARGS(wk_matmul_args), BUFFER(1, S, out), BUFFER(2, const S, a), BUFFER(3, const S, b),           \
       BUFFER(4, const S, addend) INPUT_PARAMETERS
-
-/* A group's matrix, and the first row and column of its block of results. */
-typedef struct {
-  i64 batch, row, column;
-} block;
-
-INLINE block find_block(ARGUMENT const wk_matmul_args *args, u32 group, int rows, int columns) {
-  block mine;
-  mine.column = (i64)(group % args->across) * columns;
-  mine.row = (i64)(group / args->across % args->down) * rows;
-  mine.batch = group / args->across / args->down;
-  return mine;
-}
 
 INLINE void finish(ARGUMENT const wk_matmul_args *args, GLOBAL S *out, GLOBAL const S *addend,
                    i64 batch, i64 row, i64 column, T sum INPUT_POINTERS) {
