@@ -180,7 +180,11 @@ WK_OP(logspace, "logspace", "logspace.out", (SCALAR, start), (SCALAR, end), (INT
     end = wk_scalar_round(end, dtype);
   }
   wk_tensor *power = evenly_spaced(s, start, end, steps, wide, device);
-  return WK_MAP(s, dtype, "pow(base, power)", base, power);
+  if (!wk_is_integral(dtype) || base != trunc(base))
+    return WK_MAP(s, dtype, "pow(base, power)", base, power);
+  /* A GPU's pow can fall just short of a whole result, which the cast would round down. */
+  return WK_MAP(s, dtype, "power == abs(trunc(power)) ? round(pow(base, power)) : pow(base, power)",
+                base, power);
 }
 
 /* wk_arange() with `end` included, by default of the default float. */

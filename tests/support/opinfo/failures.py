@@ -76,12 +76,6 @@ FAILURES = [
     Failure("fft.rfft2", "uint8", SUMS_PLAINLY, "cpu"),
     Failure("fft.rfft2", "uint8", SUMS_PLAINLY, "cuda"),
     Failure(
-        "logspace logspace.tensor_overload",
-        "int16 int32 int64",
-        "The GPU's power falls just short of a whole number, and is rounded down.",
-        "cuda",
-    ),
-    Failure(
         "arange",
         "int64",
         "It counts the steps between fractional bounds as later versions do.",

@@ -26,8 +26,8 @@ SAMPLES = {
     "new_ones": new(),
     "eye": [dict(n, dtype=None, device=DEVICE) for n in [dict(n=3), dict(n=2, m=4), dict(n=-1)]],
     "logspace": [
-        dict(start=0, end=3, steps=steps, base=2.0, dtype=None, device=DEVICE)
-        for steps in (4, 1, -1)
+        dict(start=0, end=3, steps=steps, base=base, dtype=None, device=DEVICE)
+        for steps, base in ((4, 2.0), (4, 3.0), (1, 2.0), (-1, 2.0))
     ],
     "range": [
         dict(start=1, end=end, dtype=None, device=DEVICE, **step)
