@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every file that build/c compiles, on the stand-in and on all C++."""
+"""Runs clang-tidy on every file that build/c compiles, the stand-in, the fuzzers and all C++."""
 
 import json
 import os
@@ -15,6 +15,7 @@ INCLUDES = [
     for folder in (
         ROOT / "include",
         ROOT / "src",
+        ROOT / "cli",
         *ROOT.glob("cli/*/"),
         ROOT / "bindings/aoti",
         BUILD / "generated",
@@ -27,7 +28,7 @@ def c_jobs() -> list[list[str]]:
     compiled = {
         entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())
     }
-    compiled |= set(map(str, ROOT.glob("tests/metal/*.c")))
+    compiled |= set(map(str, [*ROOT.glob("tests/metal/*.c"), *ROOT.glob("tests/fuzz/*.c")]))
     flags = [
         "-std=c11",
         "-fopenmp-simd",
@@ -52,7 +53,7 @@ def cpp_flags(package: str) -> list[str]:
 def cpp_jobs() -> list[list[str]]:
     hosts = {
         "torch": ["bindings/aoti", "tests/metal"],
-        "executorch": ["bindings/executorch", "examples/executorch"],
+        "executorch": ["bindings/executorch", "examples/executorch", "tests/fuzz"],
     }
     return [
         [str(file), "--", *cpp_flags(host)]
