@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
 set(CMAKE_OSX_DEPLOYMENT_TARGET 14.0 CACHE STRING "The oldest macOS or iOS to run on")
-project(wick VERSION 0.1.0 LANGUAGES C)
+project(wick VERSION 0.1.0 DESCRIPTION "PyTorch's operators on any GPU, from C" LANGUAGES C)
 
 option(WICK_DEVELOP "Build the tests and the examples, with warnings as errors" OFF)
 
@@ -19,15 +19,7 @@ check_language(CXX)
 if(CMAKE_CXX_COMPILER)
   enable_language(CXX)
 endif()
-include(GNUInstallDirs)
 find_package(Threads REQUIRED)
-if(SKBUILD)
-  set(CMAKE_INSTALL_BINDIR ${SKBUILD_SCRIPTS_DIR})
-  set(CMAKE_INSTALL_LIBDIR torch_wick/lib)
-  set(CMAKE_INSTALL_INCLUDEDIR torch_wick/include)
-  set(CMAKE_INSTALL_DATADIR torch_wick/share)
-  install(DIRECTORY bindings/torch/ DESTINATION torch_wick/glue)
-endif()
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow $<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes>
                     -Wno-missing-field-initializers $<$<BOOL:${WICK_DEVELOP}>:-Werror>)
@@ -53,7 +45,6 @@ add_custom_command(
 add_library(wick_internals INTERFACE)
 target_include_directories(wick_internals INTERFACE include src ${generated})
 target_compile_definitions(wick_internals INTERFACE _GNU_SOURCE WK_VERSION="${PROJECT_VERSION}")
-target_link_libraries(wick_internals INTERFACE Threads::Threads ${CMAKE_DL_LIBS} m)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*/*.c src/drivers/*/*.c src/program/*/*.c)
 add_library(wick_objects OBJECT ${sources} ${generated}/kernel_texts.c ${generated}/wick/ops.h)
@@ -84,9 +75,12 @@ foreach(set IN LISTS instruction_sets)
   add_loops(wick_${set} ${set} ${loop_sources})
   list(APPEND objects $<TARGET_OBJECTS:wick_${set}>)
 endforeach()
+
+set(system_libraries ${CMAKE_THREAD_LIBS_INIT} ${CMAKE_DL_LIBS} m)
 if(has_libmvec)
-  target_link_libraries(wick_internals INTERFACE mvec)
+  list(APPEND system_libraries mvec)
 endif()
+target_link_libraries(wick_internals INTERFACE ${system_libraries})
 
 add_library(wick SHARED ${objects})
 add_library(wick::wick ALIAS wick)
@@ -95,7 +89,10 @@ target_link_libraries(wick PRIVATE wick_internals)
 
 # The command and the C tests hold the library's code, so they run from anywhere.
 add_library(wick_static STATIC ${objects})
-target_link_libraries(wick_static PUBLIC wick_internals)
+add_library(wick::static ALIAS wick_static)
+set_target_properties(wick_static PROPERTIES OUTPUT_NAME wick EXPORT_NAME static)
+target_link_libraries(wick_static PUBLIC $<BUILD_INTERFACE:wick_internals> ${system_libraries})
+
 file(GLOB workload_sources CONFIGURE_DEPENDS cli/workloads/*.c)
 add_library(wick_workloads STATIC ${workload_sources})
 target_include_directories(wick_workloads PUBLIC cli/workloads)
@@ -120,15 +117,10 @@ add_library(wick_executorch INTERFACE)
 add_library(wick::executorch ALIAS wick_executorch)
 set_target_properties(wick_executorch PROPERTIES EXPORT_NAME executorch)
 target_sources(wick_executorch INTERFACE
-               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/executorch/backend.cpp>
-               $<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/wick/executorch/backend.cpp>)
+               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/executorch/backend.cpp>)
 target_link_libraries(wick_executorch INTERFACE wick executorch::runtime)
 
-install(TARGETS wick_command)
-install(TARGETS wick wick_executorch EXPORT wick INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT wick NAMESPACE wick:: FILE wick-config.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/wick)
-install(DIRECTORY bindings/executorch DESTINATION ${CMAKE_INSTALL_DATADIR}/wick)
-install(DIRECTORY include/wick ${generated}/wick TYPE INCLUDE)
+include(cmake/install.cmake)
 
 if(WICK_DEVELOP)
   foreach(name attention embed)

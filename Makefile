@@ -7,13 +7,14 @@ C_FILES := $(shell find include src cli bindings examples tests -name '*.[ch]' -
 # As in PyTorch, a float beyond an integer dtype's range converts to whatever the processor gives.
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize=float-cast-overflow \
   -fno-sanitize-recover=all
+CONFIGURE := cmake -S . -G Ninja -DWICK_DEVELOP=ON --log-level=WARNING
 PYTEST := $(PYTHON) -m pytest -n $(JOBS) --dist worksteal $(TEST_OPTIONS)
 
 # The drivers under test: cpu, opencl on Linux, where it must be there, and any GPU's.
 DRIVERS = cpu $(if $(filter Linux,$(shell uname)),opencl) \
   $(shell build/c/wick devices | sed -nE 's/^. (metal|cuda) +0 .*/\1/p')
 
-.PHONY: all c sanitized demo test test-all coverage lint format clean
+.PHONY: all c sanitized threaded demo test test-all fuzz coverage lint format clean
 
 all: build/installed
 
@@ -24,13 +25,16 @@ build/installed: $(SOURCES)
 
 # The C library, the wick command, the examples and the C tests, in build/c.
 c:
-	cmake -S . -B build/c -G Ninja -DWICK_DEVELOP=ON --log-level=WARNING
+	$(CONFIGURE) -B build/c
 	cmake --build build/c
 
 sanitized:
-	cmake -S . -B build/sanitized -G Ninja -DWICK_DEVELOP=ON --log-level=WARNING \
-	  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="$(SANITIZE)"
+	$(CONFIGURE) -B build/sanitized -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="$(SANITIZE)"
 	cmake --build build/sanitized
+
+threaded:
+	$(CONFIGURE) -B build/threaded -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="-O1 -g -fsanitize=thread"
+	cmake --build build/threaded --target test_threads
 
 demo: all
 	@WICK_FALLBACK=error $(PYTHON) examples/generate.py
@@ -42,9 +46,14 @@ ifeq ($(shell uname -sm),Linux x86_64)
 	tests/metal/run $(PYTEST) tests/device
 endif
 
-# Also every dtype on every driver, more kinds of model, huge tensors, and builds for Arm.
-test-all:
+# Also every dtype on every driver, more kinds of model, huge tensors, ThreadSanitizer, installs from a
+# wheel and from git, and builds for Arm.
+test-all: threaded
 	$(MAKE) test TEST_OPTIONS=--all
+
+# Each reader of untrusted files, under libFuzzer and ASan.
+fuzz: all
+	$(PYTHON) scripts/fuzz.py $(FUZZ_OPTIONS)
 
 # docs/coverage.md, from OpInfo on each driver. Results from other machines may be put beside these.
 SWEEP = $(PYTEST) --all tests/device/test_opinfo.py --junitxml

@@ -24,8 +24,6 @@ add_library(wick_aoti SHARED)
 add_library(wick::aoti ALIAS wick_aoti)
 target_link_libraries(wick_aoti PUBLIC wick PRIVATE wick_shim wick_package)
 set_target_properties(wick_aoti PROPERTIES EXPORT_NAME aoti LINKER_LANGUAGE CXX
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-                      INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 # Or its calls of its own functions could reach libtorch's.
 target_link_options(wick_aoti PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic-functions>)
-install(TARGETS wick_aoti EXPORT wick)
