@@ -2,11 +2,11 @@
 #ifndef WICK_WICK_H
 #define WICK_WICK_H
 
-#include <wick/call.h>   /* the op table, and calls by name */
-#include <wick/device.h> /* drivers, devices, memory and random state */
-#include <wick/event.h>  /* places in a queue, to wait for and to time */
-#include <wick/kernel.h> /* kernels of your own */
-#include <wick/lapack.h>
+#include <wick/call.h>    /* the op table, and calls by name */
+#include <wick/device.h>  /* drivers, devices, memory and random state */
+#include <wick/event.h>   /* places in a queue, to wait for and to time */
+#include <wick/kernel.h>  /* kernels of your own */
+#include <wick/lapack.h>  /* where factorizations run */
 #include <wick/ops.h>     /* one typed function for each row of the op table */
 #include <wick/program.h> /* exported models */
 #include <wick/scope.h>   /* ownership and errors */
