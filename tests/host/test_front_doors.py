@@ -20,9 +20,35 @@ def test_importing_is_quiet_and_opens_no_device():
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
 
 
-def test_a_missing_compiler_is_named(tmp_path):
+def test_a_missing_compiler_is_told_the_remedy(tmp_path):
     result = run_python("import torch_wick", WICK_CACHE_DIR=str(tmp_path), CXX="no-such-compiler")
     assert re.search(r"ImportError: .*C\+\+20 compiler.*'no-such-compiler'", result.stderr)
+    assert re.search(r"Install g\+\+.*set CXX", result.stderr)
+
+
+def import_beside_a_bare_torch(folder, text, **settings):
+    """As another version does, it lacks names that the package uses."""
+    (folder / "torch.py").write_text(text)
+    code = f"import sys; sys.path.insert(0, {str(folder)!r}); import torch_wick"
+    return run_python(code, WICK_CACHE_DIR=str(folder / "cache"), **settings).stderr
+
+
+@pytest.mark.parametrize("version", ["1.13.1", "2.9.1+cpu", "2.10.0.dev20250901"])
+def test_an_old_torch_is_told_the_remedy(tmp_path, version):
+    message = import_beside_a_bare_torch(tmp_path, f"__version__ = {version!r}")
+    assert f"ImportError: torch {version} is too old" in message
+    assert 'pip install "torch>=2.11,' in message
+
+
+def test_a_new_torch_that_the_glue_fails_on_is_told_the_remedy(tmp_path):
+    text = """
+__version__ = "3.0.0"
+class version: git_version = ""
+class distributed: is_available = bool
+"""
+    message = import_beside_a_bare_torch(tmp_path, text)
+    assert "could not be built for torch 3.0.0" in message
+    assert re.search('torch 3.0.0 may be too new.*pip install "torch>=2.11,<2', message)
 
 
 @pytest.mark.parametrize(
