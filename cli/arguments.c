@@ -110,6 +110,8 @@ wk_device *option_device(wk_scope *s, const arguments *given, const char *driver
 const char *model_path(wk_scope *s, const arguments *given, bool takes_more) {
   if (given->count == 0) wk_fail(s, WK_ERROR_VALUE, "expected a model, as in MODEL.pt2");
   if (given->count > 1 && !takes_more)
-    wk_fail(s, WK_ERROR_VALUE, "expected only a model, got \"%s\" too", given->words[1]);
+    wk_fail(s, WK_ERROR_VALUE,
+            "expected only a model, got \"%s\" too. Quote a value that has spaces",
+            given->words[1]);
   return given->count ? given->words[0] : NULL;
 }

@@ -1,9 +1,10 @@
 /* `wick bench`: the time of a whole run, and of each kernel. */
 #include "commands.h"
-#include "files.h"
+#include "figures.h"
 #include "inputs.h"
+#include "output_file.h"
 #include "profile.h"
-#include "terminal.h"
+#include "progress.h"
 
 #include <stdlib.h>
 #include <wick/device.h>
@@ -81,7 +82,8 @@ static void measure(wk_scope *s, wk_pool *pool, wk_program *program, named_tenso
   profile run = time_kernels(s, pool, program, inputs);
   if (!wk_ok(s)) return;
   printf("\nkernels, each launched alone: %d\n", run.count);
-  print_kernels(s, run, true);
+  print_kernels(s, pool, run, true);
+  flush_output(s); /* first, since a failure must leave no trace file */
   if (trace_path) write_trace(s, trace_path, run);
 }
 

@@ -16,8 +16,8 @@ typedef struct subcommand {
   int (*run)(wk_scope *s, const arguments *given);
 } subcommand;
 
-extern const subcommand selftest_command, inspect_command, run_command, generate_command,
-    bench_command;
+extern const subcommand devices_command, ops_command, selftest_command, inspect_command,
+    run_command, generate_command, bench_command;
 
 #define DEVICE_HELP "  --device D       a driver, or one of its devices as in cuda:1\n"
 #define OPTIONAL_INPUT_HELP                                                                        \

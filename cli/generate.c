@@ -1,7 +1,10 @@
 /* `wick generate`: a prompt in, a stream of text or ids out. */
 #include "commands.h"
+#include "escape.h"
+#include "figures.h"
 #include "llm.h"
-#include "terminal.h"
+#include "output_file.h"
+#include "progress.h"
 #include "text/tokenizer.h"
 
 #include <inttypes.h>
@@ -12,15 +15,19 @@
 
 enum { DEFAULT_TOKENS = 64 };
 
+#define SPACES " \t\r\n"
+
+/* Takes 1,2,3 and 1 2 3, and Python's [1, 2, 3] or [[1, 2, 3]], but no list of several prompts. */
 static token_list parse_ids(wk_scope *s, const char *text) {
+  enum { MOST_DIGITS = 18 };
   token_list ids = {0};
-  for (const char *at = text + strspn(text, ", \n"); *at && wk_ok(s); at += strspn(at, ", \n")) {
-    size_t digits = strspn(at, "0123456789");
-    if (digits == 0 || digits > 18)
-      wk_fail(s, WK_ERROR_VALUE, "expected ids as in 1,2,3 after --ids, got \"%.20s\"", at);
+  const char *at = text + strspn(text, SPACES ",[(");
+  for (size_t digits = 0; (digits = strspn(at, "0123456789")) && digits <= MOST_DIGITS;) {
     token_list_add(s, &ids, strtoll(at, NULL, 10));
-    at += digits;
+    at += digits + strspn(at + digits, SPACES ",");
   }
+  if (at[strspn(at, SPACES ",])")])
+    wk_fail(s, WK_ERROR_VALUE, "expected ids as in 1,2,3 after --ids, got \"%.20s\"", at);
   if (!ids.count) wk_fail(s, WK_ERROR_VALUE, "expected at least one id after --ids");
   return ids;
 }

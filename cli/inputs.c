@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "core/scalar.h"
+#include "program/model/names.h"
 #include "program/watch.h"
 
 #include <stdio.h>
@@ -24,74 +25,70 @@ int output_count(const wk_program *program) {
   return count;
 }
 
-static int compare_names(const void *first, const void *second) {
-  const char *a = ((const named_tensor *)first)->name;
-  const char *b = ((const named_tensor *)second)->name;
-  for (;; a++, b++) {
-    size_t a_digits = strspn(a, "0123456789");
-    size_t b_digits = strspn(b, "0123456789");
-    if (a_digits && b_digits && a_digits != b_digits) return a_digits < b_digits ? -1 : 1;
-    if (*a != *b || !*a) return (unsigned char)*a - (unsigned char)*b;
-  }
-}
-
 static named_tensors read_word(wk_scope *s, wk_pool *pool, const char *word) {
   wk_scalar number = parse_number(word);
-  if (number.dtype) {
-    named_tensor only = {NULL, wk_tensor_number(s, number)};
-    return (named_tensors){wk_pool_copy(s, pool, &only, 1, sizeof only), wk_ok(s)};
-  }
-  named_tensors tensors = read_tensors(s, pool, word);
-  if (tensors.count > 1)
-    qsort(tensors.items, (size_t)tensors.count, sizeof(named_tensor), compare_names);
-  return tensors;
+  if (!number.dtype) return read_tensors(s, pool, word);
+  named_tensor only = {NULL, wk_tensor_number(s, number)};
+  return (named_tensors){wk_pool_copy(s, pool, &only, 1, sizeof only), wk_ok(s)};
 }
 
 named_tensors read_inputs(wk_scope *s, wk_pool *pool, char *const *words, int count) {
-  named_tensor *items = NULL;
-  int total = 0;
+  named_tensors all = {0};
   for (int i = 0; i < count && wk_ok(s); i++) {
     named_tensors more = read_word(s, pool, words[i]);
     for (int j = 0; j < more.count && wk_ok(s); j++) {
-      items = wk_host_grow(s, items, total, sizeof *items);
-      if (wk_ok(s)) items[total++] = more.items[j];
+      all.items = wk_pool_grow(s, pool, all.items, all.count, sizeof(named_tensor));
+      if (wk_ok(s)) all.items[all.count++] = more.items[j];
     }
   }
-  named_tensors all = {wk_pool_copy(s, pool, items, (size_t)total, sizeof *items), total};
-  free(items);
   return wk_ok(s) ? all : (named_tensors){0};
 }
 
-static void fail_count(wk_scope *s, const wk_program *program, int given_count) {
-  char list[1024] = "";
-  int count = input_count(program);
-  for (int i = 0; i < count; i++) {
-    const wk_port *port = wk_program_input(program, i);
-    size_t used = strlen(list);
-    snprintf(list + used, sizeof list - used, "\n  %s: %s %s", port->name,
-             wk_dtype_name(port->dtype), port->is_number ? "number" : port->shape);
+wk_shown show_port(const wk_port *port) {
+  wk_shown shown;
+  snprintf(shown.text, sizeof shown.text, "%s %s", wk_dtype_name(port->dtype),
+           port->is_number ? "number" : port->shape);
+  return shown;
+}
+
+static wk_shown show_input(const wk_tensor *x) {
+  wk_shown sizes = wk_show(wk_sizes(x));
+  return show_port(&(wk_port){.dtype = x->dtype, .is_number = x->is_number, .shape = sizes.text});
+}
+
+/* Adds a line for each input to the error, as far as there is room. `given` may be NULL. */
+static void list_inputs(wk_scope *s, const wk_program *program, wk_tensor *const *given) {
+  const wk_port *port = NULL;
+  for (int i = 0; (port = wk_program_input(program, i)); i++) {
+    size_t used = strlen(s->message);
+    snprintf(s->message + used, sizeof s->message - used, "\n  %s: %s%s%s%s", port->name,
+             given ? "expected " : "", show_port(port).text, given ? ", got " : "",
+             given ? show_input(given[i]).text : "");
   }
-  wk_fail(s, WK_ERROR_VALUE, "got %d input%s, and the model takes %d%s%s", given_count,
-          given_count == 1 ? "" : "s", count, count ? ":" : "", list);
 }
 
-static int input_named(const wk_program *program, const char *name) {
-  for (int i = 0; name && wk_program_input(program, i); i++)
-    if (strcmp(wk_program_input(program, i)->name, name) == 0) return i;
-  return -1;
+static void check_count(wk_scope *s, const wk_program *program, int given_count) {
+  int count = input_count(program);
+  if (!wk_ok(s) || given_count == count) return;
+  wk_fail(s, WK_ERROR_VALUE, "got %d input%s, and the model takes %d%s", given_count,
+          given_count == 1 ? "" : "s", count, count ? ":" : "");
+  list_inputs(s, program, NULL);
 }
 
-static void assign(wk_scope *s, const wk_program *program, named_tensors given,
+static void assign(wk_scope *s, wk_pool *pool, const wk_program *program, named_tensors given,
                    wk_tensor **inputs) {
+  wk_names ports = {0};
+  for (int i = 0; i < given.count; i++)
+    wk_names_set(s, pool, &ports, wk_program_input(program, i)->name, i);
   for (int i = 0; i < given.count; i++) {
-    int named = input_named(program, given.items[i].name);
+    int named = wk_names_get(&ports, given.items[i].name);
     if (named < 0) continue;
     if (inputs[named])
       wk_fail(s, WK_ERROR_VALUE, "the input \"%s\" was given twice", given.items[i].name);
     inputs[named] = given.items[i].tensor;
   }
   for (int i = 0, next = 0; i < given.count; i++) {
-    if (input_named(program, given.items[i].name) >= 0) continue;
+    if (wk_names_get(&ports, given.items[i].name) >= 0) continue;
     while (inputs[next])
       next++;
     inputs[next] = given.items[i].tensor;
@@ -109,16 +106,17 @@ static wk_tensor *fit(wk_scope *s, const wk_port *port, wk_tensor *x) {
 }
 
 wk_tensors match_inputs(wk_scope *s, wk_pool *pool, wk_program *program, named_tensors given) {
-  if (wk_ok(s) && given.count != input_count(program)) fail_count(s, program, given.count);
+  check_count(s, program, given.count);
   wk_tensor **inputs = wk_pool_alloc(s, pool, (size_t)given.count, sizeof(wk_tensor *));
   if (!wk_ok(s)) return (wk_tensors){0};
-  assign(s, program, given, inputs);
+  assign(s, pool, program, given, inputs);
   for (int i = 0; i < given.count && wk_ok(s); i++)
     inputs[i] = fit(s, wk_program_input(program, i), inputs[i]);
 
   /* Now, because a wrong dtype may be one that the device lacks. */
   wk_tensors all = {inputs, given.count};
-  if (wk_ok(s)) wk_model_check_inputs(s, wk_program_model(program), all);
+  if (wk_ok(s) && !wk_model_check_inputs(s, wk_program_model(program), all))
+    list_inputs(s, program, inputs);
   for (int i = 0; i < given.count && wk_ok(s); i++)
     if (!inputs[i]->is_number)
       inputs[i] = wk_to_copy(s, inputs[i], WK_DTYPE_NONE, wk_program_device(program), false,
@@ -161,11 +159,8 @@ wk_tensors match_or_invent_inputs(wk_scope *s, wk_pool *pool, wk_program *progra
 }
 
 void print_inputs(wk_tensors inputs, bool are_invented) {
-  for (int i = 0; i < inputs.count; i++) {
-    const wk_tensor *x = inputs.values[i];
-    printf("%s%s %s", i ? ", " : "", wk_dtype_name(x->dtype),
-           x->is_number ? "number" : wk_show(wk_sizes(x)).text);
-  }
+  for (int i = 0; i < inputs.count; i++)
+    printf("%s%s", i ? ", " : "", show_input(inputs.values[i]).text);
   puts(!inputs.count ? "no inputs" : are_invented ? " (made up)" : "");
 }
 

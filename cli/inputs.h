@@ -8,8 +8,7 @@
 int input_count(const wk_program *program);
 int output_count(const wk_program *program);
 
-/* What the words give, in order: a number, a .npy file's tensor, or all of a .safetensors file's,
- * sorted by name so that x2 comes before x10. */
+/* What the words give, in order: a number, a .npy file's tensor, or a .safetensors file's. */
 named_tensors read_inputs(wk_scope *s, wk_pool *pool, char *const *words, int count);
 
 /* A tensor with an input's name goes to that input, and the others fill the rest in order. The
@@ -20,6 +19,9 @@ wk_tensors match_inputs(wk_scope *s, wk_pool *pool, wk_program *program, named_t
  * are drawn at random, and all else is 1, which is a valid index and a mask that hides nothing. */
 wk_tensors match_or_invent_inputs(wk_scope *s, wk_pool *pool, wk_program *program,
                                   named_tensors given);
+
+/* As in "float32 [rows, 4]". The names of sizes come from the file. */
+wk_shown show_port(const wk_port *port);
 
 /* Ends a line with their dtypes and sizes. */
 void print_inputs(wk_tensors inputs, bool are_invented);

@@ -1,9 +1,11 @@
 /* `wick inspect`: what a model takes and gives, its ops, and what they become. */
 #include "commands.h"
+#include "escape.h"
+#include "figures.h"
 #include "inputs.h"
 #include "packages.h"
 #include "profile.h"
-#include "terminal.h"
+#include "progress.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -29,8 +31,8 @@ static void print_ports(const char *heading, const wk_program *program,
     const wk_port *port = port_at(program, i);
     printf("%7d  ", i);
     print_name(stdout, port->name, width);
-    printf("  %s ", wk_dtype_name(port->dtype));
-    if (port->dtype) print_name(stdout, port->is_number ? "number" : port->shape, 0);
+    fputs("  ", stdout);
+    print_name(stdout, port->dtype ? show_port(port).text : wk_dtype_name(port->dtype), 0);
     print_bounds(port);
     putchar('\n');
   }
@@ -93,7 +95,7 @@ static void print_plan(wk_scope *s, wk_pool *pool, wk_program *program, named_te
   if (!wk_ok(s)) return;
   printf("\nkernels on %s: %d, for ", wk_device_driver(wk_program_device(program)), run.count);
   print_inputs(inputs, !given.count);
-  print_kernels(s, run, false);
+  print_kernels(s, pool, run, false);
   putchar('\n');
   print_memory(stdout, program, false);
 }

@@ -1,12 +1,12 @@
 #include "llm.h"
 
+#include "figures.h"
 #include "inputs.h"
 #include "ops/ops.h"
-#include "terminal.h"
 
 #include <math.h>
 
-enum { NEWEST_VERSION = 1 };
+enum { NEWEST_VERSION = 1, MOST_FACTS_BYTES = 1 << 16 };
 
 /* A long prompt goes in chunks: enough rows to keep a product busy, and little work memory. */
 enum { CHUNK_TOKENS = 512 };
@@ -58,6 +58,9 @@ llm llm_read(wk_scope *s, wk_program *program) {
     wk_fail(
         s, WK_ERROR_VALUE,
         "the model has no wick_llm.json. Save it with torch_wick.export_llm(), or use `wick run`");
+  if (size_bytes > MOST_FACTS_BYTES)
+    wk_fail(s, WK_ERROR_FILE, "the model's wick_llm.json has %zu bytes, and the limit is %d",
+            size_bytes, MOST_FACTS_BYTES);
   wk_pool pool = {0};
   read_facts(s, wk_json_parse(s, &pool, "the model's wick_llm.json", text, size_bytes), &model);
   wk_pool_free(&pool);

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <wick/ops.h>
 
+enum { NEWEST_VERSION = 3, MOST_HEADER_BYTES = 1 << 16 };
+
 static const char *const codes[WK_DTYPE_COUNT] = {
     [WK_BOOL] = "b1",    [WK_UINT8] = "u1",     [WK_INT8] = "i1",        [WK_INT16] = "i2",
     [WK_INT32] = "i4",   [WK_INT64] = "i8",     [WK_FLOAT16] = "f2",     [WK_FLOAT32] = "f4",
@@ -35,70 +37,69 @@ static wk_dtype parse_dtype(const char *text) {
   return WK_DTYPE_NONE;
 }
 
-static bool parse_shape(wk_scope *s, const char *text, wk_shape *shape) {
+static bool parse_shape(wk_scope *s, const input_file *file, const char *text, wk_shape *shape) {
   if (*text++ != '(') return false;
   for (text += strspn(text, " "); isdigit((unsigned char)*text); text += strspn(text, "L, ")) {
     char *end = NULL;
-    wk_shape_push(s, shape, strtoll(text, &end, 10));
+    add_size(s, file, shape, strtoll(text, &end, 10));
     text = end;
   }
   return *text == ')';
 }
 
-static void reverse_each(char *data, size_t size_bytes, size_t width) {
-  for (; size_bytes >= width; data += width, size_bytes -= width)
-    for (size_t i = 0; i < width / 2; i++) {
-      char byte = data[i];
-      data[i] = data[width - 1 - i];
-      data[width - 1 - i] = byte;
-    }
+static void refuse_dtype(wk_scope *s, const char *path, const char *described) {
+  if (is_quote(*described) && strncmp(described + 1, "|O", 2) == 0)
+    wk_fail(s, WK_ERROR_UNSUPPORTED,
+            "%s holds pickled objects, which wick never loads. Save an array of numbers", path);
+  size_t length = *described == '[' ? strcspn(described, "]") + 1 : strcspn(described, ",}");
+  wk_fail(s, WK_ERROR_UNSUPPORTED,
+          "%s has the dtype %.*s, which wick lacks. Convert it with astype(), or use .safetensors "
+          "for bfloat16",
+          path, (int)wk_lesser((int64_t)length, 40), described);
 }
 
-/* The first dimension is the innermost. */
-static wk_tensor *from_fortran_order(wk_scope *s, const char *path, wk_dtype dtype,
-                                     const wk_shape *shape, span elements) {
-  wk_shape reversed = *shape;
-  wk_shape order = *shape;
-  for (int d = 0; d < shape->rank; d++) {
-    order.sizes[d] = shape->rank - 1 - d;
-    reversed.sizes[d] = shape->sizes[order.sizes[d]];
-  }
-  wk_tensor *stored = tensor_from_bytes(s, path, dtype, wk_shape_dims(&reversed), elements);
-  return wk_permute(s, stored, wk_shape_dims(&order));
-}
+typedef struct layout {
+  wk_dtype dtype;
+  wk_shape shape;
+  bool is_big_endian;
+  bool is_fortran; /* the first dimension is the innermost */
+} layout;
 
-static wk_tensor *parse_elements(wk_scope *s, const char *path, const char *header, char *data,
-                                 size_t size_bytes) {
+static layout parse_header(wk_scope *s, const input_file *file, const char *header) {
   const char *described = value_of(header, "descr");
   const char *order = value_of(header, "fortran_order");
-  bool is_fortran = strncmp(order, "True", strlen("True")) == 0;
-  wk_shape shape = {0};
-  if (!*described || (!is_fortran && strncmp(order, "False", strlen("False")) != 0) ||
-      !parse_shape(s, value_of(header, "shape"), &shape))
-    return wk_fail(s, WK_ERROR_FILE, "%s is damaged: its header lacks a dtype, an order or a shape",
-                   path);
-  wk_dtype dtype = parse_dtype(described);
-  if (!dtype)
-    return wk_fail(s, WK_ERROR_UNSUPPORTED,
-                   "%s has the dtype %.*s, which wick lacks. Convert it with astype(), or use "
-                   ".safetensors for bfloat16",
-                   path, (int)wk_lesser((int64_t)strcspn(described, ",}"), 40), described);
-  if (described[1] == '>') reverse_each(data, size_bytes, (size_t)wk_width(wk_real_dtype(dtype)));
-  span elements = {data, size_bytes};
-  return is_fortran ? from_fortran_order(s, path, dtype, &shape, elements)
-                    : tensor_from_bytes(s, path, dtype, wk_shape_dims(&shape), elements);
+  layout l = {parse_dtype(described), .is_fortran = strncmp(order, "True", strlen("True")) == 0};
+  l.is_big_endian = l.dtype && described[1] == '>';
+  if (*described && !l.dtype) refuse_dtype(s, file->path, described);
+  if (!l.dtype || (!l.is_fortran && strncmp(order, "False", strlen("False")) != 0) ||
+      !parse_shape(s, file, value_of(header, "shape"), &l.shape))
+    wk_fail(s, WK_ERROR_FILE, "%s is damaged: its header lacks a dtype, an order or a shape",
+            file->path);
+  return l;
 }
 
-wk_tensor *parse_npy(wk_scope *s, const char *path, char *data, size_t size_bytes) {
-  enum { VERSION_AT = 6, LENGTH_AT = 8, NEWEST = 3 };
-  int version = size_bytes > VERSION_AT ? (unsigned char)data[VERSION_AT] : 1;
-  if (version < 1 || version > NEWEST)
+static wk_tensor *read_elements(wk_scope *s, input_file *file, layout l) {
+  if (!check_rest(s, file, measure_tensor(s, file, l.dtype, wk_shape_dims(&l.shape))))
+    return wk_poison;
+  wk_shape order = l.shape;
+  wk_shape stored = l.shape;
+  for (int d = 0; d < l.shape.rank; d++) {
+    order.sizes[d] = l.is_fortran ? l.shape.rank - 1 - d : d;
+    stored.sizes[d] = l.shape.sizes[order.sizes[d]];
+  }
+  wk_tensor *x = read_tensor(s, file, l.dtype, wk_shape_dims(&stored), l.is_big_endian);
+  return wk_permute(s, x, wk_shape_dims(&order));
+}
+
+wk_tensor *read_npy(wk_scope *s, input_file *file, int version) {
+  if (version < 1 || version > NEWEST_VERSION)
     return wk_fail(s, WK_ERROR_UNSUPPORTED, "%s has version %d of .npy, and wick reads 1 to %d",
-                   path, version, NEWEST);
-  size_t start = LENGTH_AT + (version == 1 ? 2 : 4);
-  size_t end = size_bytes < start ? 0 : start + little_endian(data + LENGTH_AT, start - LENGTH_AT);
-  if (end <= start || end > size_bytes)
-    return wk_fail(s, WK_ERROR_FILE, "%s is damaged: it ends within its header", path);
-  data[end - 1] = '\0'; /* in place of a newline */
-  return parse_elements(s, path, data + start, data + end, size_bytes - end);
+                   file->path, version, NEWEST_VERSION);
+  char length[4] = "";
+  read_all(s, file, length, version == 1 ? 2 : 4);
+  char *header = read_header(s, file, little_endian(length, sizeof length), MOST_HEADER_BYTES);
+  if (!header) return wk_poison;
+  layout l = parse_header(s, file, header);
+  free(header);
+  return read_elements(s, file, l);
 }

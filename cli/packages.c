@@ -1,6 +1,7 @@
 #include "packages.h"
 
-#include "terminal.h"
+#include "escape.h"
+#include "figures.h"
 
 #include <wick/aoti.h>
 #include <wick/wick.h>

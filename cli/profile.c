@@ -1,8 +1,10 @@
 #include "profile.h"
 
-#include "files.h"
+#include "escape.h"
+#include "figures.h"
 #include "inputs.h"
-#include "terminal.h"
+#include "output_file.h"
+#include "program/model/names.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -13,17 +15,13 @@ typedef struct collector {
   profile seen;
 } collector;
 
-static const char *keep_text(collector *c, const char *text) {
-  return wk_pool_copy(c->s, c->pool, text, strlen(text) + 1, 1);
-}
-
 static void collect(void *context, const wk_sighting *sighting) {
   collector *c = context;
   wk_sighting kept = *sighting;
-  kept.primitive = keep_text(c, sighting->primitive);
-  kept.details = keep_text(c, sighting->details);
-  kept.op = keep_text(c, sighting->op ? sighting->op : "");
-  c->seen.kernels = wk_host_grow(c->s, c->seen.kernels, c->seen.count, sizeof kept);
+  kept.primitive = wk_pool_text(c->s, c->pool, sighting->primitive);
+  kept.details = wk_pool_text(c->s, c->pool, sighting->details);
+  kept.op = wk_pool_text(c->s, c->pool, sighting->op ? sighting->op : "");
+  c->seen.kernels = wk_pool_grow(c->s, c->pool, c->seen.kernels, c->seen.count, sizeof kept);
   if (wk_ok(c->s)) c->seen.kernels[c->seen.count++] = kept;
 }
 
@@ -33,16 +31,9 @@ profile watch_run(wk_scope *s, wk_pool *pool, wk_program *program, wk_tensors in
   wk_program_watch(program, &watcher);
   run_for_nothing(s, program, inputs);
   wk_program_watch(program, NULL);
-
-  profile run = {
-      wk_pool_copy(c.s, pool, c.seen.kernels, (size_t)c.seen.count, sizeof(wk_sighting))};
-  if (wk_ok(c.s))
-    run.count = c.seen.count;
-  else
-    wk_fail(s, c.s->status, "%s", c.s->message);
-  free(c.seen.kernels);
+  if (!wk_ok(c.s)) wk_fail(s, c.s->status, "%s", c.s->message);
   wk_scope_close(c.s);
-  return run;
+  return c.seen;
 }
 
 typedef struct line {
@@ -50,26 +41,28 @@ typedef struct line {
   int count;
 } line;
 
-static bool are_alike(const wk_sighting *a, const wk_sighting *b) {
-  return strcmp(a->primitive, b->primitive) == 0 && strcmp(a->details, b->details) == 0 &&
-         strcmp(a->op, b->op) == 0;
+/* What alike kernels have in common. */
+static const char *likeness(wk_scope *s, wk_pool *pool, const wk_sighting *kernel) {
+  size_t size_bytes = strlen(kernel->op) + strlen(kernel->primitive) + strlen(kernel->details) + 3;
+  char *text = wk_pool_alloc(s, pool, size_bytes, 1);
+  if (text) snprintf(text, size_bytes, "%s %s %s", kernel->op, kernel->primitive, kernel->details);
+  return text ? text : "";
 }
 
-static int gather_lines(profile run, line *lines) {
-  int count = 0;
+static int gather_lines(wk_scope *s, wk_pool *pool, profile run, line *lines) {
+  wk_names kinds = {0};
   for (const wk_sighting *kernel = run.kernels; kernel < run.kernels + run.count; kernel++) {
-    line *l = lines;
-    while (l->count && !are_alike(&l->sum, kernel))
-      l++;
+    int kind = wk_names_enter(s, pool, &kinds, likeness(s, pool, kernel));
+    if (!wk_ok(s)) return 0;
+    line *l = &lines[kind];
     if (l->count++) {
       l->sum.moved_bytes += kernel->moved_bytes;
       l->sum.seconds += kernel->seconds;
     } else {
       l->sum = *kernel;
-      count++;
     }
   }
-  return count;
+  return kinds.count;
 }
 
 static int compare_times(const void *first, const void *second) {
@@ -85,10 +78,10 @@ static void print_times(const line *l, double total_seconds) {
          seconds > 0 ? (double)l->sum.moved_bytes / seconds * 1e-9 : 0);
 }
 
-void print_kernels(wk_scope *s, profile run, bool with_times) {
-  line *lines = run.count ? wk_host_alloc(s, (size_t)run.count * sizeof *lines) : NULL;
+void print_kernels(wk_scope *s, wk_pool *pool, profile run, bool with_times) {
+  line *lines = run.count ? wk_pool_alloc(s, pool, (size_t)run.count, sizeof *lines) : NULL;
   if (!lines) return;
-  int count = gather_lines(run, lines);
+  int count = gather_lines(s, pool, run, lines);
   if (with_times) qsort(lines, (size_t)count, sizeof *lines, compare_times);
   double total_seconds = 0;
   int op_width = (int)strlen("last op");
@@ -104,7 +97,6 @@ void print_kernels(wk_scope *s, profile run, bool with_times) {
     print_name(stdout, l->sum.op, op_width);
     printf("  %s %s\n", l->sum.primitive, l->sum.details);
   }
-  free(lines);
 }
 
 static void fill_trace(wk_scope *s, FILE *file, const void *context) {

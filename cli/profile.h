@@ -16,7 +16,7 @@ profile watch_run(wk_scope *s, wk_pool *pool, wk_program *program, wk_tensors in
 
 /* A line for each set of alike kernels: in the order of the run, or with times, the slowest first.
  */
-void print_kernels(wk_scope *s, profile run, bool with_times);
+void print_kernels(wk_scope *s, wk_pool *pool, profile run, bool with_times);
 
 /* The Trace Event Format, with the kernels end to end. */
 void write_trace(wk_scope *s, const char *path, profile run);

@@ -1,9 +1,9 @@
 /* `wick run`: one run of a model, from files to a file. */
 #include "commands.h"
-#include "files.h"
 #include "inputs.h"
+#include "output_file.h"
 #include "packages.h"
-#include "terminal.h"
+#include "progress.h"
 
 #include <wick/device.h>
 

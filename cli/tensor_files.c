@@ -1,43 +1,46 @@
+/* Tells the formats apart by their first bytes. */
 #include "tensor_files.h"
 
-#include "files.h"
-#include "ops/ops.h"
-
-#include <stdlib.h>
 #include <string.h>
 
-wk_tensor *tensor_from_bytes(wk_scope *s, const char *path, wk_dtype dtype, wk_dims sizes,
-                             span bytes) {
-  size_t wanted_bytes = (size_t)wk_width(dtype);
-  bool is_possible = true;
-  for (int d = 0; d < sizes.count; d++)
-    is_possible &= !__builtin_mul_overflow(wanted_bytes, sizes.values[d], &wanted_bytes);
-  if (!is_possible || wanted_bytes != bytes.size)
-    return wk_fail(s, WK_ERROR_FILE, "%s is damaged: %zu bytes are not a %s tensor of sizes %s",
-                   path, bytes.size, wk_dtype_name(dtype), wk_show(sizes).text);
+enum { START_BYTES = 8, NPY_VERSION_AT = 6 };
 
-  /* A file's true may be any byte but zero. */
-  wk_dtype stored = dtype == WK_BOOL ? WK_UINT8 : dtype;
-  return wk_cast(s, wk_tensor_from_host(s, wk_device_get(s, "cpu", 0), stored, sizes, bytes.data),
-                 dtype);
+static bool starts_with(const char *start, const char *magic) {
+  return strncmp(start, magic, strlen(magic)) == 0;
+}
+
+static bool is_next(input_file *file, char c) {
+  return ungetc(getc(file->stream), file->stream) == c;
+}
+
+static const char *what_else(const char *start, size_t size_bytes) {
+  if (!size_bytes) return "empty";
+  if (starts_with(start, "PK\3\4")) return "a zip archive, such as a .npz or a file of torch.save";
+  if (starts_with(start, "\x80") && start[1] >= 2 && start[1] <= 5)
+    return "a pickle, which wick never loads";
+  return size_bytes <= START_BYTES ? "cut short, or of another kind" : "of another kind";
+}
+
+static named_tensors read_either(wk_scope *s, wk_pool *pool, input_file *file) {
+  char start[START_BYTES] = "";
+  size_t size_bytes = read_some(s, file, start, sizeof start);
+  if (size_bytes == sizeof start && starts_with(start, "\x93NUMPY")) {
+    named_tensor only = {NULL, read_npy(s, file, (unsigned char)start[NPY_VERSION_AT])};
+    return (named_tensors){wk_pool_copy(s, pool, &only, 1, sizeof only), 1};
+  }
+  if (size_bytes == sizeof start && is_next(file, '{'))
+    return read_safetensors(s, pool, file, little_endian(start, sizeof start));
+  size_bytes += read_some(s, file, &(char){0}, 1);
+  wk_fail(s, WK_ERROR_FILE,
+          "%s is %s. Expected a .npy or a .safetensors file, from numpy.save or "
+          "safetensors.torch.save_file",
+          file->path, what_else(start, size_bytes));
+  return (named_tensors){0};
 }
 
 named_tensors read_tensors(wk_scope *s, wk_pool *pool, const char *path) {
-  size_t size_bytes = 0;
-  char *data = read_file(s, path, &size_bytes);
-  if (!data) return (named_tensors){0};
-  named_tensors tensors = {0};
-  if (size_bytes >= strlen(NPY_MAGIC) && memcmp(data, NPY_MAGIC, strlen(NPY_MAGIC)) == 0) {
-    named_tensor only = {NULL, parse_npy(s, path, data, size_bytes)};
-    tensors = (named_tensors){wk_pool_copy(s, pool, &only, 1, sizeof only), 1};
-  } else if (size_bytes > sizeof(uint64_t) && data[sizeof(uint64_t)] == '{') {
-    tensors = parse_safetensors(s, pool, path, (span){data, size_bytes});
-  } else {
-    wk_fail(s, WK_ERROR_FILE,
-            "%s is neither a .npy nor a .safetensors file. Write it with numpy.save or "
-            "safetensors.torch.save_file",
-            path);
-  }
-  free(data);
+  input_file file = open_input(s, path);
+  named_tensors tensors = read_either(s, pool, &file);
+  close_input(s, &file);
   return wk_ok(s) ? tensors : (named_tensors){0};
 }

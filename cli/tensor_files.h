@@ -2,9 +2,8 @@
  * to the scope. */
 #pragma once
 
-#include "core/tensor.h"
+#include "input_file.h"
 #include "program/pool.h"
-#include "text/utf8.h"
 
 typedef struct named_tensor {
   const char *name; /* NULL if the format has none */
@@ -16,24 +15,13 @@ typedef struct named_tensors {
   int count;
 } named_tensors;
 
-/* Reads either format, whatever the file is called. The list and its names live in `pool`. */
+/* Reads either format, whatever the file is called. The list and its names live in `pool`, and are
+ * sorted by name so that x2 comes before x10. */
 named_tensors read_tensors(wk_scope *s, wk_pool *pool, const char *path);
 
-/* Writes the whole file or nothing. */
+/* Writes the whole file or nothing. This rearranges the list. */
 void write_safetensors(wk_scope *s, const char *path, named_tensors tensors);
 
-/* The parts of read_tensors(). A .npy file's bytes may be changed. */
-#define NPY_MAGIC "\x93NUMPY"
-wk_tensor *parse_npy(wk_scope *s, const char *path, char *data, size_t size_bytes);
-named_tensors parse_safetensors(wk_scope *s, wk_pool *pool, const char *path, span file);
-
-/* Fails unless `bytes` are exactly the elements. */
-wk_tensor *tensor_from_bytes(wk_scope *s, const char *path, wk_dtype dtype, wk_dims sizes,
-                             span bytes);
-
-static inline uint64_t little_endian(const char *data, size_t size_bytes) {
-  uint64_t value = 0;
-  while (size_bytes--)
-    value = value << 8 | (unsigned char)data[size_bytes];
-  return value;
-}
+/* The parts of read_tensors(), which has read the first eight bytes. */
+wk_tensor *read_npy(wk_scope *s, input_file *file, int version);
+named_tensors read_safetensors(wk_scope *s, wk_pool *pool, input_file *file, uint64_t header_bytes);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 
 enum { BYTE_COUNT = 256, NONE = -1 };
 
@@ -20,6 +21,7 @@ struct bpe {
   entry *entries;
   merge *merges;
   size_t entry_mask, merge_mask;
+  uint64_t salt; /* random, so that no file can make its keys collide */
   int byte_ids[BYTE_COUNT];
   bool prefers_whole_words;
 };
@@ -27,15 +29,6 @@ struct bpe {
 void token_list_add(wk_scope *s, token_list *list, int64_t id) {
   list->values = wk_host_grow(s, list->values, list->count, sizeof id);
   if (wk_ok(s)) list->values[list->count++] = id;
-}
-
-/* The limit is far above any vocabulary. It keeps a damaged id from asking for gigabytes. */
-int read_id(wk_scope *s, const wk_json *id) {
-  enum { LIMIT = 1 << 24 };
-  int64_t value = wk_json_int(id, NONE);
-  if (value < 0 || value >= LIMIT)
-    wk_fail(s, WK_ERROR_FILE, "tokenizer.json is damaged: an id is not from 0 to %d", LIMIT - 1);
-  return wk_ok(s) ? (int)value : 0;
 }
 
 /* A printable byte of Latin-1 is its own letter. The others follow in order from U+0100. */
@@ -88,7 +81,7 @@ static uint64_t mix_text(uint64_t hash, span text) {
 
 /* Where the token that is `head` and then `tail` is, or would go. */
 static entry *entry_for(const bpe *b, span head, span tail) {
-  for (uint64_t at = mix_text(mix_text(0, head), tail);; at++) {
+  for (uint64_t at = mix_text(mix_text(b->salt, head), tail);; at++) {
     entry *e = &b->entries[at & b->entry_mask];
     if (!e->text ||
         ((size_t)e->size == head.size + tail.size && memcmp(e->text, head.data, head.size) == 0 &&
@@ -103,7 +96,7 @@ static int id_of(const bpe *b, span token) {
 }
 
 static merge *merge_for(const bpe *b, int left, int right) {
-  for (uint64_t at = mix(mix(0, (uint64_t)left), (uint64_t)right);; at++) {
+  for (uint64_t at = mix(mix(b->salt, (uint64_t)left), (uint64_t)right);; at++) {
     merge *m = &b->merges[at & b->merge_mask];
     if (!m->rank || (m->left == left && m->right == right)) return m;
   }
@@ -144,8 +137,8 @@ static void check_model(wk_scope *s, const bpe *b, const wk_json *model) {
   if (wk_json_real(wk_json_get(model, "dropout"), 0) != 0) setting = "dropout";
   if (json_span(wk_json_get(model, "continuing_subword_prefix")).size) setting = "a prefix";
   if (json_span(wk_json_get(model, "end_of_word_suffix")).size) setting = "a suffix";
-  if (lacks_bytes && (wk_json_is_set(wk_json_get(model, "unk_token")) ||
-                      wk_json_bool(wk_json_get(model, "byte_fallback"), false)))
+  if (lacks_bytes &&
+      (wk_json_is_set(wk_json_get(model, "unk_token")) || json_flag(model, "byte_fallback", false)))
     setting = "a stand-in for unknown bytes";
   if (setting) wk_fail(s, WK_ERROR_UNSUPPORTED, "wick lacks BPE with %s", setting);
 }
@@ -157,7 +150,8 @@ const bpe *bpe_read(wk_scope *s, wk_pool *pool, const wk_json *model) {
     wk_fail(s, WK_ERROR_FILE, "tokenizer.json is damaged: it has no vocabulary or no merges");
   bpe b = {.entry_mask = (size_t)wk_ceil_power(2 * (int64_t)wk_json_count(vocabulary)) - 1,
            .merge_mask = (size_t)wk_ceil_power(2 * (int64_t)wk_json_count(merges)) - 1,
-           .prefers_whole_words = wk_json_bool(wk_json_get(model, "ignore_merges"), false)};
+           .prefers_whole_words = json_flag(model, "ignore_merges", false)};
+  if (getentropy(&b.salt, sizeof b.salt) != 0) b.salt = (uintptr_t)pool;
   b.entries = wk_pool_alloc(s, pool, b.entry_mask + 1, sizeof(entry));
   b.merges = wk_pool_alloc(s, pool, b.merge_mask + 1, sizeof(merge));
   if (!wk_ok(s)) return NULL;

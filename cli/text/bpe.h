@@ -2,8 +2,7 @@
  * has one printable character for each byte. */
 #pragma once
 
-#include "program/json.h"
-#include "utf8.h"
+#include "fields.h"
 
 /* Starts zeroed. `values` is for free(). */
 typedef struct token_list {
@@ -23,11 +22,3 @@ void bpe_encode(wk_scope *s, const bpe *b, span word, token_list *ids);
 
 /* Writes the bytes that a token stands for, which are no more than it has, and counts them. */
 size_t bpe_unspell(span token, char *bytes);
-
-/* An id, and a string, of a tokenizer.json. They give 0 and "" for anything else, and the first
- * fails. */
-int read_id(wk_scope *s, const wk_json *id);
-
-static inline span json_span(const wk_json *json) {
-  return wk_json_is(json, WK_JSON_STRING) ? (span){json->text, (size_t)json->count} : (span){""};
-}

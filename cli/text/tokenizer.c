@@ -9,6 +9,7 @@ typedef struct stage {
   const tokenizer *t;
   int splitter; /* the next to apply */
   token_list *ids;
+  deadline *due;
 } stage;
 
 static void encode_piece(wk_scope *s, void *context, span piece) {
@@ -26,20 +27,10 @@ static void encode_piece(wk_scope *s, void *context, span piece) {
     piece = (span){spaced, piece.size + 1};
   }
   if (by->cuts.code)
-    pattern_split(s, by->cuts, piece, encode_piece, &next);
+    pattern_split(s, by->cuts, next.due, piece, encode_piece, &next);
   else
     encode_piece(s, &next, piece);
   free(spaced);
-}
-
-static const added_token *longest_at(const tokenizer *t, span text, size_t at, bool is_late) {
-  const added_token *longest = NULL;
-  for (const added_token *a = t->added; a < t->added + t->added_count; a++)
-    if (a->text.data[0] == text.data[at] && a->is_late == is_late &&
-        a->text.size <= text.size - at && memcmp(a->text.data, text.data + at, a->text.size) == 0 &&
-        (!longest || a->text.size > longest->text.size))
-      longest = a;
-  return longest;
 }
 
 /* Unicode's White_Space. */
@@ -48,6 +39,12 @@ static bool is_space_at(span text, size_t at) {
   return (c >= '\t' && c <= '\r') || c == ' ' || c == 0x85 || c == 0xa0 || c == 0x1680 ||
          (c >= 0x2000 && c <= 0x200a) || c == 0x2028 || c == 0x2029 || c == 0x202f || c == 0x205f ||
          c == 0x3000;
+}
+
+static size_t skip_spaces(span text, size_t at) {
+  while (at < text.size && is_space_at(text, at))
+    utf8_next(text, &at);
+  return at;
 }
 
 static void encode_text(wk_scope *s, stage first, span text, bool is_late);
@@ -60,9 +57,11 @@ static void encode_gap(wk_scope *s, stage first, span gap, bool is_late) {
 }
 
 static void encode_text(wk_scope *s, stage first, span text, bool is_late) {
+  added_tokens sought = is_late ? first.t->late : first.t->early;
   size_t done = 0;
+  size_t spaces_end = 0; /* kept, because tokens may be found among the spaces too */
   for (size_t at = 0; at < text.size && wk_ok(s);) {
-    const added_token *found = longest_at(first.t, text, at, is_late);
+    const added_token *found = added_token_at(sought, span_part(text, at, text.size));
     if (!found) {
       utf8_next(text, &at);
       continue;
@@ -73,8 +72,8 @@ static void encode_text(wk_scope *s, stage first, span text, bool is_late) {
     if (start > done) encode_gap(s, first, span_part(text, done, start), is_late);
     token_list_add(s, first.ids, found->id);
     done = at += found->text.size;
-    while (found->strips_right && done < text.size && is_space_at(text, done))
-      utf8_next(text, &done);
+    if (found->strips_right)
+      done = spaces_end = skip_spaces(text, at > spaces_end ? at : spaces_end);
   }
   encode_gap(s, first, span_part(text, done, text.size), is_late);
 }
@@ -90,7 +89,8 @@ token_list tokenizer_encode(wk_scope *s, const tokenizer *t, span text) {
     wk_fail(s, WK_ERROR_VALUE, "the text is not valid UTF-8 at byte %zu", utf8_valid_bytes(text));
   if (!wk_ok(s)) return ids;
   add_all(s, &ids, t->before);
-  encode_text(s, (stage){t, 0, &ids}, text, false);
+  deadline due = deadline_for(text);
+  encode_text(s, (stage){t, 0, &ids, &due}, text, false);
   add_all(s, &ids, t->after);
   return ids;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_FILE_BYTES = 1 << 26, MOST_TEMPLATE_TOKENS = 64 };
+
 /* How ByteLevel cuts text into words. */
 static const char words_pattern[] =
     "'(?:s|t|re|ve|m|ll|d)| ?\\p{L}+| ?\\p{N}+| ?[^\\s\\p{L}\\p{N}]+|\\s+(?!\\S)|\\s+";
@@ -12,38 +14,36 @@ static bool is_type(const wk_json *part, const char *type) {
   return wk_json_equals(wk_json_get(part, "type"), type);
 }
 
-static bool flag(const wk_json *part, const char *name, bool otherwise) {
-  return wk_json_bool(wk_json_get(part, name), otherwise);
-}
-
 static void refuse(wk_scope *s, const char *role, const wk_json *part) {
   wk_fail(s, WK_ERROR_UNSUPPORTED,
           "wick reads byte-level BPE, and lacks this tokenizer's %s, %.80s", role,
           wk_json_text(wk_json_get(part, "type"), "which is unnamed"));
 }
 
-/* The pattern of a Digits or of a Split that keeps matches and gaps apart, or else NULL. */
-static const char *pattern_of(const wk_json *part) {
-  if (is_type(part, "Digits")) return flag(part, "individual_digits", false) ? "\\p{N}" : "\\p{N}+";
+/* The pattern of a Digits or of a Split that keeps matches and gaps apart, or else nothing. */
+static span pattern_of(const wk_json *part) {
+  if (is_type(part, "Digits"))
+    return span_of(json_flag(part, "individual_digits", false) ? "\\p{N}" : "\\p{N}+");
   if (!is_type(part, "Split") || !wk_json_equals(wk_json_get(part, "behavior"), "Isolated"))
-    return NULL;
-  return wk_json_text(wk_json_get(wk_json_get(part, "pattern"), "Regex"), NULL);
+    return (span){0};
+  return json_span(wk_json_get(wk_json_get(part, "pattern"), "Regex"));
 }
 
 static void read_pre_tokenizer(wk_scope *s, tokenizer *t, const wk_json *part) {
-  const char *source = pattern_of(part);
+  span source = pattern_of(part);
   if (is_type(part, "Sequence")) {
     const wk_json *parts = wk_json_get(part, "pretokenizers");
     for (int i = 0; i < wk_json_count(parts); i++)
       read_pre_tokenizer(s, t, wk_json_at(parts, i));
-  } else if (t->is_byte_level || t->splitter_count == MAX_SPLITTERS) {
+  } else if (t->is_byte_level || t->splitter_count == MOST_SPLITTERS) {
     refuse(s, "further pre-tokenizer", part);
   } else if (is_type(part, "ByteLevel")) {
     t->is_byte_level = true;
-    t->splitters[t->splitter_count++] = (splitter){
-        flag(part, "add_prefix_space", true),
-        flag(part, "use_regex", true) ? pattern_compile(s, words_pattern) : (pattern){0}};
-  } else if (source) {
+    t->splitters[t->splitter_count++] =
+        (splitter){json_flag(part, "add_prefix_space", true),
+                   json_flag(part, "use_regex", true) ? pattern_compile(s, span_of(words_pattern))
+                                                      : (pattern){0}};
+  } else if (source.size) {
     t->splitters[t->splitter_count++].cuts = pattern_compile(s, source);
   } else if (wk_json_is_set(part)) {
     refuse(s, "pre-tokenizer", part);
@@ -53,7 +53,7 @@ static void read_pre_tokenizer(wk_scope *s, tokenizer *t, const wk_json *part) {
 static void read_template(wk_scope *s, tokenizer *t, const wk_json *part) {
   const wk_json *pieces = wk_json_get(part, "single");
   int text_count = 0;
-  for (int i = 0; i < wk_json_count(pieces); i++) {
+  for (int i = 0; i < wk_json_count(pieces) && wk_ok(s); i++) {
     const wk_json *special = wk_json_get(wk_json_at(pieces, i), "SpecialToken");
     const char *name = wk_json_text(wk_json_get(special, "id"), "");
     const wk_json *ids = wk_json_get(wk_json_get(wk_json_get(part, "special_tokens"), name), "ids");
@@ -62,6 +62,9 @@ static void read_template(wk_scope *s, tokenizer *t, const wk_json *part) {
     text_count += !special;
     for (int j = 0; j < wk_json_count(ids); j++)
       token_list_add(s, text_count ? &t->after : &t->before, read_id(s, wk_json_at(ids, j)));
+    if (i > MOST_TEMPLATE_TOKENS || t->before.count + t->after.count > MOST_TEMPLATE_TOKENS)
+      wk_fail(s, WK_ERROR_FILE, "tokenizer.json puts more than %d tokens around each text",
+              MOST_TEMPLATE_TOKENS);
   }
   if (text_count != 1) refuse(s, "post-processor", part);
 }
@@ -78,35 +81,28 @@ static void read_post_processor(wk_scope *s, tokenizer *t, const wk_json *part) 
   }
 }
 
-static void read_added_tokens(wk_scope *s, tokenizer *t, const wk_json *list) {
-  t->added = wk_pool_alloc(s, &t->pool, (size_t)wk_json_count(list), sizeof *t->added);
-  for (int i = 0; i < wk_json_count(list) && wk_ok(s); i++) {
-    const wk_json *token = wk_json_at(list, i);
-    span text = json_span(wk_json_get(token, "content"));
-    if (!text.size || utf8_valid_bytes(text) < text.size)
-      wk_fail(s, WK_ERROR_FILE, "tokenizer.json is damaged: added token %d has no text", i);
-    if (flag(token, "single_word", false))
-      wk_fail(s, WK_ERROR_UNSUPPORTED,
-              "wick lacks tokens that match only whole words, as \"%.80s\"", text.data);
-    t->added[t->added_count++] =
-        (added_token){text, read_id(s, wk_json_get(token, "id")), flag(token, "normalized", false),
-                      flag(token, "lstrip", false), flag(token, "rstrip", false)};
-  }
+static int64_t greatest_id(wk_scope *s, const wk_json *vocabulary, const wk_json *added) {
+  int64_t greatest = 0;
+  for (int i = 0; i < wk_json_count(vocabulary); i++)
+    greatest = wk_greater(greatest, read_id(s, wk_json_at(vocabulary, i)));
+  for (int i = 0; i < wk_json_count(added); i++)
+    greatest = wk_greater(greatest, read_id(s, wk_json_get(wk_json_at(added, i), "id")));
+  return greatest;
 }
 
 static void list_spellings(wk_scope *s, tokenizer *t, const wk_json *vocabulary,
                            const wk_json *added) {
-  for (int i = 0; i < wk_json_count(vocabulary); i++)
-    t->id_count = wk_greater(t->id_count, read_id(s, wk_json_at(vocabulary, i)) + 1);
-  for (int i = 0; i < t->added_count; i++)
-    t->id_count = wk_greater(t->id_count, t->added[i].id + 1);
+  if (!wk_ok(s)) return;
+  t->id_count = greatest_id(s, vocabulary, added) + 1;
   t->spellings = wk_pool_alloc(s, &t->pool, (size_t)t->id_count, sizeof(span));
   if (!t->spellings) return;
   for (int i = 0; i < wk_json_count(vocabulary); i++)
     t->spellings[read_id(s, wk_json_at(vocabulary, i))] = json_span(wk_json_key(vocabulary, i));
-  for (int i = 0; i < t->added_count; i++)
-    t->spellings[t->added[i].id] =
-        flag(wk_json_at(added, i), "special", false) ? (span){0} : t->added[i].text;
+  for (int i = 0; i < wk_json_count(added); i++) {
+    const wk_json *token = wk_json_at(added, i);
+    t->spellings[read_id(s, wk_json_get(token, "id"))] =
+        json_flag(token, "special", false) ? (span){0} : json_span(wk_json_get(token, "content"));
+  }
 }
 
 static void make_room_to_decode(wk_scope *s, tokenizer *t) {
@@ -122,6 +118,9 @@ static void read_parts(wk_scope *s, tokenizer *t, const wk_json *root) {
   const wk_json *model = wk_json_get(root, "model");
   const wk_json *normalizer = wk_json_get(root, "normalizer");
   const wk_json *decoder = wk_json_get(root, "decoder");
+  const wk_json *added = wk_json_get(root, "added_tokens");
+  if (!wk_json_is(model, WK_JSON_OBJECT))
+    wk_fail(s, WK_ERROR_FILE, "tokenizer.json is damaged: it has no model");
 
   /* The oldest files do not name their model's type. */
   if (!is_type(model, "BPE") && !wk_json_get(model, "merges")) refuse(s, "model", model);
@@ -131,13 +130,17 @@ static void read_parts(wk_scope *s, tokenizer *t, const wk_json *root) {
     wk_fail(s, WK_ERROR_UNSUPPORTED, "wick reads byte-level BPE, and this BPE is of characters");
   if (wk_json_is_set(decoder) && !is_type(decoder, "ByteLevel")) refuse(s, "decoder", decoder);
   read_post_processor(s, t, wk_json_get(root, "post_processor"));
-  read_added_tokens(s, t, wk_json_get(root, "added_tokens"));
+  t->early = added_tokens_read(s, &t->pool, added, false);
+  t->late = added_tokens_read(s, &t->pool, added, true);
   t->words = bpe_read(s, &t->pool, model);
-  list_spellings(s, t, wk_json_get(model, "vocab"), wk_json_get(root, "added_tokens"));
+  list_spellings(s, t, wk_json_get(model, "vocab"), added);
   make_room_to_decode(s, t);
 }
 
 tokenizer *tokenizer_read(wk_scope *s, span json) {
+  if (json.size > MOST_FILE_BYTES)
+    wk_fail(s, WK_ERROR_FILE, "tokenizer.json has %zu bytes, and the limit is %d", json.size,
+            MOST_FILE_BYTES);
   tokenizer *t = wk_host_alloc(s, sizeof *t);
   if (t) read_parts(s, t, wk_json_parse(s, &t->pool, "tokenizer.json", json.data, json.size));
   if (wk_ok(s)) return t;

@@ -1,16 +1,9 @@
 /* The inside of a tokenizer. */
 #pragma once
 
+#include "added_tokens.h"
 #include "pattern.h"
 #include "tokenizer.h"
-
-/* A token that is looked for in the text before that is cut into words. */
-typedef struct added_token {
-  span text;
-  int64_t id;
-  bool is_late;                   /* only what the others leave is searched for it */
-  bool strips_left, strips_right; /* it swallows the spaces beside it */
-} added_token;
 
 /* One cutting of pieces into smaller ones. */
 typedef struct splitter {
@@ -18,13 +11,12 @@ typedef struct splitter {
   pattern cuts;    /* may be zeroed */
 } splitter;
 
-enum { MAX_SPLITTERS = 16 };
+enum { MOST_SPLITTERS = 16 };
 
 struct tokenizer {
   wk_pool pool;
-  added_token *added;
-  int added_count;
-  splitter splitters[MAX_SPLITTERS];
+  added_tokens early, late; /* only what the early ones leave is searched for the late */
+  splitter splitters[MOST_SPLITTERS];
   int splitter_count;
   bool is_byte_level;
   const bpe *words;

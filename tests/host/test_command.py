@@ -4,6 +4,7 @@ import functools
 import itertools
 import json
 import re
+import zipfile
 
 import numpy as np
 import pytest
@@ -55,7 +56,6 @@ def inputs(tmp_path, monkeypatch):
     "words",
     [
         "x.npy shift.npy",
-        "fortran.npy big_endian.npy",
         "named.safetensors",
         "numbered.safetensors",
         "shift.safetensors x.npy",
@@ -63,8 +63,6 @@ def inputs(tmp_path, monkeypatch):
 )
 def test_run_reads_inputs_and_writes_every_output(words, archive, layer, inputs):
     x, shift = inputs
-    np.save("fortran.npy", np.asfortranarray(x.numpy()))
-    np.save("big_endian.npy", shift.numpy().astype(">f4"))
     save_file({"x": x, "shift": shift}, "named.safetensors", {"format": "pt"})
     save_file({"input2": x, "input10": shift}, "numbered.safetensors")
     save_file({"shift": shift}, "shift.safetensors")
@@ -99,18 +97,16 @@ def test_a_number_on_the_command_line_is_an_input(inputs):
         ("x.npy", r"got 1 input, and the model takes 2:\n  x: float32 \["),
         ("shift.npy x.npy", "x"),
         ("long.npy shift.npy", "100"),
-        ("double.npy shift.npy", "float64"),
         ("words.npy shift.npy", "'<U1', which wick lacks"),
         ("missing.npy shift.npy", "cannot read missing.npy: No such file"),
         (". shift.npy", "cannot read .: Is a directory"),
-        ("out shift.npy", "neither a .npy nor a .safetensors"),
+        ("out shift.npy", "Expected a .npy or a .safetensors"),
     ],
 )
 def test_a_failed_run_says_why_and_leaves_the_output_alone(
     words, reason, archive, inputs, tmp_path
 ):
     np.save("long.npy", np.ones((101, 4), "f"))
-    np.save("double.npy", np.ones((2, 4)))
     np.save("words.npy", np.array(["a"]))
     (tmp_path / "out").write_text("precious")
     before = set(tmp_path.iterdir())
@@ -118,26 +114,19 @@ def test_a_failed_run_says_why_and_leaves_the_output_alone(
     assert (tmp_path / "out").read_text() == "precious" and set(tmp_path.iterdir()) == before
 
 
-def test_a_write_that_fails_half_way_leaves_the_output_alone(archive, inputs, tmp_path):
-    np.save("x.npy", np.ones((100, 4), "f"))
-    (tmp_path / "out").write_text("precious")
-    before = set(tmp_path.iterdir())
-    limited = ["sh", "-c", 'trap "" XFSZ; ulimit -f 1; exec "$@"', "sh", SANITIZED / "wick"]
-    result = run([*limited, "run", archive, "x.npy", "shift.npy", "-o", "out"])
-    assert_fails(result, "cannot write out: File too large")
-    assert (tmp_path / "out").read_text() == "precious" and set(tmp_path.iterdir()) == before
-    assert_fails(wick("run", archive, "x.npy", "shift.npy", "-o", "no/out"), "cannot write no/out")
-
-
-@pytest.mark.parametrize("name", ["x.npy", "x.safetensors"])
-def test_a_file_that_is_cut_short_is_an_error(name, archive, inputs, tmp_path):
-    save_file({"x": inputs[0]}, "x.safetensors")
-    whole = (tmp_path / name).read_bytes()
-    for length in (0, 6, 7, 9, 10, 40, len(whole) - 1):
-        (tmp_path / "cut").write_bytes(whole[:length])
-        assert_fails(
-            wick("run", archive, "cut", "shift.npy", "-o", "out"), "cut is (damaged|neither)"
-        )
+@pytest.mark.parametrize(
+    ("x", "got"),
+    [
+        (np.ones((2, 4)), "float64 [2, 4]"),
+        (np.ones((2, 5), "f"), "float32 [2, 5]"),
+        (np.ones((101, 4), "f"), "float32 [101, 4]"),
+        (np.ones(4, "i"), "int32 [4]"),
+    ],
+)
+def test_a_wrong_input_is_told_both_dtypes_and_shapes(x, got, archive, inputs):
+    np.save("x.npy", x)
+    result = wick("run", archive, "x.npy", "shift.npy", "-o", "out")
+    assert_fails(result, rf"`x`.*\n  x: expected float32 \[\w+, 4\], got {re.escape(got)}\n")
 
 
 @pytest.mark.parametrize("words", ["inspect", "bench", "run -o out", "generate --ids 1"])
@@ -165,6 +154,10 @@ def test_each_command_has_help(name):
         ("generate m.pt2 --ids 1 --prompt a", "either --prompt or --ids"),
         ("generate m.pt2 --prompt two words", "only a model"),
         ("generate m.pt2 --ids 1,-2", "expected ids"),
+        ("generate m.pt2 --ids [[1,2],[3,4]]", "expected ids"),
+        ("generate m.pt2 --ids 1.5", "expected ids"),
+        ("generate m.pt2 --ids [1, 2]", "Quote a value that has spaces"),
+        ("generate m.pt2 --ids []", "at least one id"),
         ("generate m.pt2 --ids ,", "at least one id"),
         ("generate m.pt2 --ids 99999999999999999999", "expected ids"),
         ("generate m.pt2 --ids 1 -n -1", "whole number"),
@@ -212,6 +205,19 @@ def test_bench_times_each_kernel_and_writes_a_trace(archive, inputs, tmp_path):
     assert f"each launched alone: {len(slices)}\n" in text
     for first, second in itertools.pairwise(slices):
         assert first["dur"] > 0 and first["ts"] + first["dur"] == pytest.approx(second["ts"])
+
+
+def test_names_from_a_model_are_escaped(archive, inputs, tmp_path):
+    with zipfile.ZipFile(archive) as plain, zipfile.ZipFile("odd.pt2", "w") as odd:
+        for name in plain.namelist():
+            contents = plain.read(name)
+            odd.writestr(name, contents.replace(b'"shift"', b'"\\u001b[2J\\n\\u009b\\"\xff"'))
+    shown = r'\x1b[2J\x0a\xc2\x9b"\xff'
+    assert f"1  {shown}  float32 [3]\n" in assert_succeeds(wick("inspect", "odd.pt2")).stdout
+    assert f"\n  {shown}: float32 [3]\n" in wick("run", "odd.pt2", "-o", "out").stderr
+    assert wick("run", "odd.pt2", "x.npy", "x.npy", "-o", "out").stderr.count(shown) == 2
+    assert_succeeds(wick("bench", "odd.pt2", "--trace", "t.json"))
+    assert json.loads((tmp_path / "t.json").read_text())["traceEvents"]
 
 
 @pytest.mark.skipif(IS_MACOS, reason="reads an ELF file")

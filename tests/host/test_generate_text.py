@@ -73,6 +73,14 @@ def test_a_full_cache_stops_it_with_a_note(prompt_count, asked, made, archive, c
 
 
 @pytest.mark.parametrize(
+    "form", ["1,2,{}", "1 2  {}", " 1, 2, {},", "[1, 2, {}]", "[[1,2,{}]]", "(1\t2\r\n{})\n"]
+)
+def test_ids_may_have_spaces_and_brackets(form, archive, chain):
+    result = assert_succeeds(generate(archive, "--ids", form.format(chain[2]), "-n", 1))
+    assert result.stdout == f"{chain[3]}\n" and "3 in the prompt" in result.stderr
+
+
+@pytest.mark.parametrize(
     ("option", "prompt", "reason"),
     [
         ("--ids", "1," * 33, "the prompt has 33 tokens, and the model's cache holds 32"),
@@ -112,6 +120,7 @@ def test_without_pcre2_ids_still_work(archive, chain, tmp_path):
         (None, "has no wick_llm.json.*export_llm"),
         ('{"version": 2}', "has version 2, and this wick reads up to 1"),
         ('{"version": 1, "max_length": 8, "end_tokens": ["a"]}', "damaged"),
+        pytest.param(" " * 70_000, "has 70000 bytes, and the limit is 65536", id="long"),
         ('{"version": 1, "max_length": 8', "not valid JSON"),
         ('{"version": 1, "max_length": 8, "end_tokens": []}', "expected a model from int64 ids"),
     ],

@@ -166,6 +166,7 @@ def test_another_kind_is_refused(part, value, reason, tmp_path):
         lambda file: file["model"]["vocab"].update(a=-1),
         lambda file: file["model"]["vocab"].update(a=2**40),
         lambda file: file["model"].update(vocab=[]),
+        lambda file: file.pop("model"),
         lambda file: file["added_tokens"][0].update(content=""),
         lambda file: file["added_tokens"][0].pop("id"),
         lambda file: file["post_processor"]["processors"][1].update(special_tokens={}),
@@ -176,3 +177,51 @@ def test_a_damaged_file_is_an_error(damage, tmp_path):
     damage(file)
     result = ask(tmp_path, json.dumps(file), ["text"])
     assert result.returncode == 1 and result.stderr.startswith("tokenizer.json is damaged")
+
+
+def set_pattern(file, source):
+    file["pre_tokenizer"]["pretokenizers"][0]["pattern"]["Regex"] = source
+
+
+def template_of(file):
+    return file["post_processor"]["processors"][1]
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda file: file.update(padding=" " * 2**26), "the limit is 67108864"),
+        (lambda file: file["model"]["vocab"].update(a=2**21), "from 0 to 2097151"),
+        (lambda file: file["added_tokens"][0].update(content="a" * 1025), "the limit is 1024"),
+        (lambda file: set_pattern(file, "a" * 8193), "the limit is 8192"),
+        (lambda file: set_pattern(file, "a\0b"), "would misread"),
+        (lambda file: set_pattern(file, r"(?=ab\K)"), "would misread"),
+        (lambda file: set_pattern(file, "("), "missing closing parenthesis"),
+        (
+            lambda file: template_of(file)["single"].extend(template_of(file)["single"][:1] * 64),
+            "64",
+        ),
+    ],
+)
+def test_a_file_beyond_a_limit_is_refused(change, reason, tmp_path):
+    file = json.loads(llama3_like().to_str())
+    change(file)
+    result = ask(tmp_path, json.dumps(file), ["text"])
+    assert result.returncode == 1 and reason in result.stderr
+
+
+@pytest.mark.parametrize("source", [r"(?:a|a){1,18}\d", r"(?:a(?=.*+)){1,999}\d"])
+def test_a_pattern_that_would_take_minutes_is_stopped(source, tmp_path):
+    """At no one place do these reach PCRE2's own limit."""
+    file = json.loads(llama3_like().to_str())
+    set_pattern(file, source)
+    result = ask(tmp_path, json.dumps(file), ["a" * 10_000])
+    assert result.returncode == 1 and "takes too long" in result.stderr
+
+
+def test_many_added_tokens_that_start_alike_are_found(tmp_path):
+    draw = random.Random(0)
+    tokenizer = trained(pre.ByteLevel())
+    tokenizer.add_tokens(["".join(draw.choices("abé", k=draw.randint(2, 12))) for _ in range(5000)])
+    texts = ["".join(draw.choices("aabbéé ", k=200)) for _ in range(100)]
+    assert_same_ids(tmp_path, tokenizer.to_str(), texts)

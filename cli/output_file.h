@@ -1,13 +1,9 @@
-/* Whole files. */
+/* Files that are written whole or not at all. */
 #pragma once
 
 #include "core/scope.h"
-#include "text/utf8.h"
 
 #include <stdio.h>
-
-/* All that a file or a pipe holds, for free(). NULL after a failure. */
-char *read_file(wk_scope *s, const char *path, size_t *size_bytes);
 
 /* Fails now if write_file() surely would, so that no long run is wasted. */
 bool check_writable(wk_scope *s, const char *path);
@@ -16,3 +12,6 @@ bool check_writable(wk_scope *s, const char *path);
  * pipe is written directly. */
 typedef void file_filler(wk_scope *s, FILE *file, const void *context);
 void write_file(wk_scope *s, const char *path, file_filler *fill, const void *context);
+
+/* Fails if anything could not be written to standard output. */
+void flush_output(wk_scope *s);

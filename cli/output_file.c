@@ -1,4 +1,4 @@
-#include "files.h"
+#include "output_file.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -9,38 +9,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool fail_to(wk_scope *s, const char *action, const char *path) {
-  wk_fail(s, WK_ERROR_FILE, "cannot %s %s: %s", action, path, strerror(errno));
+static bool fail_to_write(wk_scope *s, const char *path) {
+  wk_fail(s, WK_ERROR_FILE, "cannot write %s: %s", path, strerror(errno));
   return false;
-}
-
-static char *read_stream(FILE *file, size_t *size_bytes) {
-  struct stat status = {0};
-  fstat(fileno(file), &status);
-  char *data = NULL;
-  for (size_t room = (S_ISREG(status.st_mode) ? (size_t)status.st_size : 0) + 4096;; room *= 2) {
-    char *grown = realloc(data, room);
-    if (!grown) break;
-    data = grown;
-    *size_bytes += fread(data + *size_bytes, 1, room - *size_bytes, file);
-    if (ferror(file)) break;
-    if (feof(file)) return data;
-  }
-  free(data);
-  return NULL;
-}
-
-char *read_file(wk_scope *s, const char *path, size_t *size_bytes) {
-  *size_bytes = 0;
-  FILE *file = wk_ok(s) ? fopen(path, "rb") : NULL;
-  char *data = file ? read_stream(file, size_bytes) : NULL;
-  if (!data) fail_to(s, "read", path);
-  if (file) fclose(file);
-  return data;
 }
 
 typedef struct target {
   char path[PATH_MAX]; /* with links followed, so that they stay links */
+  char folder[PATH_MAX];
   mode_t mode;
 } target;
 
@@ -49,15 +25,16 @@ static bool find_target(wk_scope *s, const char *path, target *t) {
   umask(mask);
   struct stat status;
   bool exists = stat(path, &status) == 0;
-  if (!exists && (errno != ENOENT || !*path)) return fail_to(s, "write", path);
-  if (exists && access(path, W_OK) != 0) return fail_to(s, "write", path);
+  if (!exists && (errno != ENOENT || !*path)) return fail_to_write(s, path);
+  if (exists && access(path, W_OK) != 0) return fail_to_write(s, path);
   t->mode = exists ? status.st_mode : S_IFREG | (0666 & ~mask);
   if (S_ISDIR(t->mode)) wk_fail(s, WK_ERROR_FILE, "cannot write %s: it is a folder", path);
   if (!S_ISREG(t->mode)) return wk_ok(s);
 
   if (!realpath(path, t->path)) snprintf(t->path, sizeof t->path, "%s", path);
   target copy = *t;
-  if (access(dirname(copy.path), W_OK | X_OK) != 0) fail_to(s, "write", path);
+  snprintf(t->folder, sizeof t->folder, "%s", dirname(copy.path));
+  if (access(t->folder, W_OK | X_OK) != 0) fail_to_write(s, path);
   return wk_ok(s);
 }
 
@@ -68,16 +45,18 @@ bool check_writable(wk_scope *s, const char *path) {
 static void fill_and_close(wk_scope *s, const char *path, FILE *file, bool is_regular,
                            file_filler *fill, const void *context) {
   if (!file) {
-    fail_to(s, "write", path);
+    fail_to_write(s, path);
     return;
   }
   fill(s, file, context);
   if (fflush(file) != 0 || ferror(file) || (is_regular && fsync(fileno(file)) != 0))
-    fail_to(s, "write", path);
-  if (fclose(file) != 0) fail_to(s, "write", path);
+    fail_to_write(s, path);
+  if (fclose(file) != 0) fail_to_write(s, path);
 }
 
-static char draft[PATH_MAX + 8];
+/* It lies beside the target, and has a short name in case the target's is as long as any can be. */
+#define DRAFT_NAME "/.wick-XXXXXX"
+static char draft[PATH_MAX + sizeof DRAFT_NAME];
 
 static void remove_draft(int number) {
   unlink(draft);
@@ -86,7 +65,8 @@ static void remove_draft(int number) {
 }
 
 static void on_interruption(void (*handler)(int)) {
-  static const int numbers[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+  static const int numbers[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGPIPE,
+                                SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU, SIGXFSZ};
   for (int i = 0; i < WK_COUNT(numbers); i++)
     if (signal(numbers[i], handler) == SIG_IGN) signal(numbers[i], SIG_IGN);
 }
@@ -98,16 +78,20 @@ void write_file(wk_scope *s, const char *path, file_filler *fill, const void *co
     fill_and_close(s, path, fopen(path, "wb"), false, fill, context);
     return;
   }
-  snprintf(draft, sizeof draft, "%s.XXXXXX", t.path);
+  snprintf(draft, sizeof draft, "%s" DRAFT_NAME, t.folder);
+  on_interruption(remove_draft);
   int descriptor = mkstemp(draft);
   if (descriptor < 0) {
-    fail_to(s, "write", path);
-    return;
+    fail_to_write(s, path);
+  } else {
+    fchmod(descriptor, t.mode & 0777);
+    fill_and_close(s, path, fdopen(descriptor, "wb"), true, fill, context);
+    if (wk_ok(s) && rename(draft, t.path) != 0) fail_to_write(s, path);
+    if (!wk_ok(s)) unlink(draft);
   }
-  on_interruption(remove_draft);
-  fchmod(descriptor, t.mode & 0777);
-  fill_and_close(s, path, fdopen(descriptor, "wb"), true, fill, context);
-  if (wk_ok(s) && rename(draft, t.path) != 0) fail_to(s, "write", path);
-  if (!wk_ok(s)) unlink(draft);
   on_interruption(SIG_DFL);
+}
+
+void flush_output(wk_scope *s) {
+  if (fflush(stdout) != 0 || ferror(stdout)) fail_to_write(s, "the output");
 }
