@@ -1,5 +1,5 @@
 /* Ops that copy elements into another arrangement. */
-#include "ops/ops.h"
+#include "ops/format.h"
 #include "prim/convoy.h"
 
 #include <stdlib.h>
@@ -7,14 +7,6 @@
 /* For old programs' sake, cat passes over an empty vector whatever the other shapes are. */
 static bool is_skipped(const wk_tensor *x) {
   return x->rank == 1 && x->sizes[0] == 0;
-}
-
-static bool is_channels_last(const wk_tensor *x) {
-  if (x->rank != 4 && x->rank != 5) return false;
-  int64_t reach = x->strides[1] * x->sizes[1];
-  for (int d = x->rank - 1; d >= 2 && reach; d--)
-    reach = x->strides[d] >= reach ? x->strides[d] * x->sizes[d] : 0;
-  return reach && x->strides[0] >= reach && !wk_is_contiguous(x);
 }
 
 static wk_shape joined_shape(wk_scope *s, wk_tensors tensors, const wk_tensor *first, int dim) {
@@ -40,18 +32,17 @@ static wk_shape joined_shape(wk_scope *s, wk_tensors tensors, const wk_tensor *f
 WK_OP(cat, "cat", "cat.out", (TENSORS, tensors), (INT, dim, 0)) {
   if (tensors.count == 0) return wk_fail(s, WK_ERROR_VALUE, "expected at least one tensor");
   const wk_tensor *first = tensors.values[0];
-  bool channels_last = true;
+  wk_format format = wk_suggested_format(first);
   for (int i = 0; i < tensors.count; i++) {
     if (is_skipped(first)) first = tensors.values[i];
-    channels_last = channels_last && is_channels_last(tensors.values[i]);
+    if (wk_suggested_format(tensors.values[i]) != format) format = WK_FORMAT_CONTIGUOUS;
   }
   if (s->target) wk_check_out(s, s->target->dtype, 0, tensors);
   int d = is_skipped(first) ? 0 : wk_wrap_dim(s, dim, first->rank);
   wk_shape shape = joined_shape(s, tensors, first, d);
-  wk_format format = first->rank == 4 ? WK_FORMAT_CHANNELS_LAST : WK_FORMAT_CHANNELS_LAST_3D;
+
   wk_tensor *out =
-      wk_new_in_format(s, first->device, wk_result_type(s, tensors), wk_shape_dims(&shape),
-                       channels_last ? format : WK_FORMAT_CONTIGUOUS);
+      wk_new_in_format(s, first->device, wk_result_type(s, tensors), wk_shape_dims(&shape), format);
   int64_t start = 0;
   wk_convoy convoy;
   wk_convoy_open(s, &convoy);

@@ -26,7 +26,7 @@ static void by_blocks(wk_scope *s, wk_attention p, wk_tensor *out) {
  * Without `kept` it draws as ATen's formula does, since a checkpoint runs one after the other. */
 static wk_pair with_weights(wk_scope *s, wk_attention p, wk_tensor *kept) {
   kept = p.training.dropout > 0 ? wk_attention_like_scores(s, &p, kept, "dropout_mask") : NULL;
-  if (!wk_ok(s)) return WK_FAILED2;
+  if (!wk_ok(s)) return WK_FAILED_PAIR;
   wk_attention_widen(s, &p);
   wk_tensor *weights = wk_attention_weights(s, &p, 0, wk_size(p.q, 2));
   weights = kept ? wk_where(s, wk_cast(s, kept, WK_BOOL), weights, wk_float(s, 0))
@@ -91,7 +91,7 @@ WK_OP3(scaled_dot_product_attention_forward, "", "", (TENSOR, query), (TENSOR, k
       query,     key,   value,     attn_mask, training_with(s, dropout_p, query->device),
       is_causal, scale, enable_gqa};
   wk_shape shape = wk_attention_scores(s, &call);
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   shape.sizes[shape.rank - 1] = 2;
   if (fuses(&call) && wk_numel(value) > 0)
     call.training.statistics =

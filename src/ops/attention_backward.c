@@ -106,9 +106,7 @@ static void check_shaped(wk_scope *s, const wk_tensor *x, const char *name, wk_s
                          int64_t depth, wk_dtype dtype) {
   if (!x || !wk_ok(s)) return;
   scores.sizes[scores.rank - 1] = depth;
-  if (!wk_same_dims(wk_sizes(x), wk_shape_dims(&scores)))
-    wk_fail(s, WK_ERROR_VALUE, "expected `%s` of sizes %s, got %s", name,
-            wk_show(wk_shape_dims(&scores)).text, wk_show(wk_sizes(x)).text);
+  wk_check_has_sizes(s, x, name, wk_shape_dims(&scores));
   wk_check_dtype(s, x, name, dtype);
 }
 
@@ -148,7 +146,7 @@ static wk_triple fused_gradients(wk_scope *s, wk_attention_call call, wk_tensor 
                                  wk_tensor *out) {
   call.training.statistics = wk_prim_packed(s, call.training.statistics, WK_FLOAT32);
   wk_attention p = wk_attention_pose(s, &call);
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   wk_triple found = {wk_attention_new_rows(s, p.q, wk_size(p.q, 3)),
                      wk_attention_new_rows(s, p.k, wk_size(p.k, 3)),
                      wk_attention_new_rows(s, p.v, wk_size(p.v, 3))};
@@ -169,7 +167,7 @@ WK_OP3(scaled_dot_product_attention_backward, "", "", (TENSOR, grad_out), (TENSO
        (TENSOR, seed, None), (TENSOR, out, None), (TENSOR, logsumexp, None)) {
   wk_training training = {dropout_p, dropout_p > 0 ? seed : NULL, logsumexp};
   wk_attention_call call = {query, key, value, attn_mask, training, is_causal, scale, enable_gqa};
-  if (!check_backward(s, &call, grad_out, out)) return WK_FAILED3;
+  if (!check_backward(s, &call, grad_out, out)) return WK_FAILED_TRIPLE;
   if (out && fuses(s, &call)) return fused_gradients(s, call, grad_out, out);
   gradients totals = {new_total(s, query), new_total(s, key), new_total(s, value), NULL};
   if (wk_numel(grad_out) > 0) add_steps(s, &call, grad_out, totals);

@@ -63,7 +63,7 @@ WK_OP2(native_multi_head_attention, "_native_multi_head_attention", "", (TENSOR,
        (TENSOR, qkv_bias), (TENSOR, proj_weight), (TENSOR, proj_bias), (TENSOR, mask, None),
        (BOOL, need_weights, True), (BOOL, average_attn_weights, True), (SCALAR, mask_type, None)) {
   wk_tensor *parts[] = {query, key, value};
-  if (!check_layer(s, parts, embed_dim, num_head, qkv_weight, qkv_bias)) return WK_FAILED2;
+  if (!check_layer(s, parts, embed_dim, num_head, qkv_weight, qkv_bias)) return WK_FAILED_PAIR;
   project(s, parts, num_head, qkv_weight, qkv_bias);
   mask = attention_mask(s, mask, mask_type);
   wk_pair found = {NULL, NULL};

@@ -35,7 +35,8 @@ WK_OP3(convolution_backward, "convolution_backward", "", (TENSOR, grad_output), 
   wk_check_flags(s, output_mask, 3);
   wk_check_dtype(s, grad_output, "grad_output", input->dtype);
   wk_tensor *grad = plan.is_line ? wk_unsqueeze(s, grad_output, 2) : grad_output;
-  if (!wk_check_has_sizes(s, grad, "grad_output", wk_shape_dims(&plan.result))) return WK_FAILED3;
+  if (!wk_check_has_sizes(s, grad, "grad_output", wk_shape_dims(&plan.result)))
+    return WK_FAILED_TRIPLE;
 
   const int64_t *wanted = output_mask.values;
   if (wanted[0] || wanted[1]) grad = wk_in_format(s, grad, plan.format);

@@ -69,9 +69,7 @@ WK_OP(fill, "~fill.Scalar ~fill.Tensor", "", (TENSOR, self), (OPERAND, value)) {
 
 /* Gives `whole`, after writing `src` over a view of it. */
 static wk_tensor *overwrite(wk_scope *s, wk_tensor *whole, wk_tensor *part, wk_tensor *src) {
-  if (!wk_same_dims(wk_sizes(src), wk_sizes(part)))
-    wk_fail(s, WK_ERROR_VALUE, "expected `src` to have sizes %s, got %s",
-            wk_show(wk_sizes(part)).text, wk_show(wk_sizes(src)).text);
+  wk_check_has_sizes(s, src, "src", wk_sizes(part));
   wk_check_distinct(s, part);
   wk_prim_copy(s, part, src);
   return whole;

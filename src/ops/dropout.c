@@ -1,6 +1,6 @@
 /* Dropout: in training, each element is zeroed with probability `p`, and the rest are scaled to
  * keep the mean. */
-#include "ops/expression.h"
+#include "ops/notation.h"
 #include "ops/random.h"
 
 #include <math.h>
@@ -13,10 +13,8 @@ static bool check_chance(wk_scope *s, double p) {
 /* grad_output * mask * scale */
 WK_OP(native_dropout_backward, "native_dropout_backward", "", (TENSOR, grad_output), (TENSOR, mask),
       (FLOAT, scale)) {
-  wk_writer e = {s, wk_float_dtype(s, wk_result_type(s, WK_TENSORS(grad_output, mask)))};
-  int kept = wk_input(&e, grad_output);
-  kept = wk_join(&e, kept, WK_F_mul, wk_input(&e, mask));
-  return wk_result(&e, wk_with(&e, kept, WK_F_mul, scale));
+  return WK_MAP_RESULT(s, wk_float_dtype(s, wk_result_type(s, WK_TENSORS(grad_output, mask))),
+                       "grad_output * mask * scale", grad_output, mask, scale);
 }
 
 /* Draws as wk_bernoulli_() does, so the strides of `x` do not change what stays. */
@@ -33,7 +31,7 @@ static wk_tensor *drop_in_one_pass(wk_scope *s, wk_tensor *x, wk_tensor *mask, d
 /* Draws which elements of `x` stay, into a mask that broadcasts to it. */
 static wk_tensor *drop(wk_scope *s, wk_tensor *x, wk_tensor *mask, double p) {
   if (wk_is_integral(x->dtype)) return wk_fail_dtype(s, x->dtype);
-  if (wk_is_float(x->dtype) && wk_is_contiguous(x) && x->offset * wk_width(x->dtype) % 16 == 0 &&
+  if (wk_is_float(x->dtype) && wk_is_contiguous(x) && wk_starts_pack(wk_operand_of(x)) &&
       wk_numel(mask) == wk_numel(x))
     return drop_in_one_pass(s, x, mask, p);
   wk_bernoulli_(s, mask, 1 - p, NULL);
@@ -45,7 +43,7 @@ WK_OP2(native_dropout, "native_dropout", "", (TENSOR, input), (FLOAT, p), (SCALA
   wk_tensor *mask = wk_new_like(s, input, input->device, WK_BOOL);
   if (wk_numel(input) == 0 || (train.dtype && wk_scalar_equals(train, 0)))
     return (wk_pair){wk_result_from(s, input, WK_FORMAT_PRESERVE), wk_fill_(s, mask, wk_int(s, 1))};
-  return check_chance(s, p) ? (wk_pair){drop(s, input, mask, p), mask} : WK_FAILED2;
+  return check_chance(s, p) ? (wk_pair){drop(s, input, mask, p), mask} : WK_FAILED_PAIR;
 }
 
 static bool drops_any(wk_scope *s, const wk_tensor *x, double p, bool train) {

@@ -47,8 +47,7 @@ static wk_tuple fill_bags(wk_scope *s, wk_tensor *weight, wk_tensor *indices, wk
   if (!check_bags(s, weight, indices, offsets, factors, mode)) return WK_FAILED_TUPLE;
   int64_t count = wk_numel(offsets) - has_end;
   wk_prim_check(s, offsets, 0, wk_numel(indices), WK_AN_INDEX);
-  wk_tensor *places = wk_arange(s, wk_scalar_int(0), wk_scalar_int(wk_numel(indices)), WK_ONE,
-                                offsets->dtype, weight->device);
+  wk_tensor *places = wk_counted(s, wk_numel(indices), offsets->dtype, weight->device);
   wk_tensor *begun = wk_bucketize(s, places, offsets, false, true);
   wk_dtype integers = wk_promote(indices->dtype, offsets->dtype);
   wk_tensor *own_bags = WK_MAP(s, integers, "begun == 0 ? count : begun - 1", begun, count);

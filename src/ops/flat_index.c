@@ -1,6 +1,6 @@
 /* Indexing a tensor as if it were a vector in row-major order. A negative index counts from the
  * end. */
-#include "ops/notation.h"
+#include "ops/ops.h"
 
 static void check_places(wk_scope *s, const wk_tensor *x, const wk_tensor *index) {
   wk_check_dtype(s, index, "index", WK_INT64);
@@ -33,27 +33,4 @@ WK_MUTATOR(put_, "put_", (TENSOR, self), (TENSOR, index), (TENSOR, source),
                    wk_flatten(s, source, 0, -1), accumulate, false);
   if (all->buffer != self->buffer) wk_prim_copy(s, self, wk_view(s, all, wk_sizes(self)));
   return self;
-}
-
-/* wk_nonzero(), cut or filled to `size` rows, so that it need not wait. */
-WK_OP(nonzero_static, "nonzero_static", "nonzero_static.out", (TENSOR, self), (INT, size),
-      (INT, fill_value, -1)) {
-  if (s->target) wk_check_dtype(s, s->target, "out", WK_INT64);
-  wk_tensor *out =
-      wk_full(s, WK_DIMS(size, self->rank), wk_scalar_int(fill_value), WK_INT64, self->device);
-  int64_t step = wk_numel(self);
-  if (!wk_ok(s) || step == 0) return out;
-  wk_tensor *counts = wk_cumsum(s, wk_flatten(s, wk_cast(s, self, WK_BOOL), 0, -1), 0, WK_INT64);
-  wk_tensor *ranks =
-      wk_arange(s, wk_scalar_int(0), wk_scalar_int(size), WK_ONE, WK_INT64, self->device);
-  wk_tensor *place = wk_bucketize(s, ranks, counts, false, true);
-  int64_t end = step;
-  for (int d = 0; d < self->rank; d++) {
-    int64_t length = self->sizes[d];
-    step /= length;
-    WK_MAP_INTO(s, wk_select(s, out, 1, d),
-                "place < end ? trunc_divide(place, step) % length : fill_value", place, end, step,
-                length, fill_value);
-  }
-  return out;
 }

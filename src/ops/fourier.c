@@ -1,7 +1,7 @@
 /* Discrete Fourier transforms, as products with small matrices. A length is split into factors as
  * Cooley and Tukey do, and a large prime becomes a convolution, as in Bluestein's method.
  * `normalization` is 0 for none, 1 to divide by the root of the length, and 2 by the length. */
-#include "ops/expression.h"
+#include "ops/notation.h"
 
 #include <math.h>
 
@@ -10,16 +10,13 @@ enum { BEST_RADIX = 64, LARGEST_RADIX = 512 };
 /* exp(sign * 2 pi i * a * b / period), for integers that broadcast. */
 static wk_tensor *roots(wk_scope *s, const wk_tensor *like, wk_tensor *a, wk_tensor *b,
                         int64_t period, int sign) {
-  wk_writer e = {s, WK_INT64};
-  int steps = wk_input(&e, a);
-  steps = wk_with_int(&e, wk_join(&e, steps, WK_F_mul, wk_input(&e, b)), WK_F_remainder, period);
-  e.dtype = wk_real_dtype(like->dtype);
-  int turns = wk_with(&e, steps, WK_F_div, (double)period);
-  int angle = wk_with(&e, wk_join(&e, turns, WK_F_sub, wk_of(&e, WK_F_round, turns)), WK_F_mul,
-                      sign * 2 * M_PI);
-  e.dtype = like->dtype;
-  int one = wk_number(&e, WK_ONE);
-  return wk_stored(&e, wk_join(&e, one, WK_F_polar, angle), like->device, like->dtype);
+  wk_shape shape = wk_broadcast(s, WK_TENSORS(a, b));
+  wk_scalar one = wk_scalar_complex(1, 0);
+  double turn = sign * 2 * M_PI;
+  return WK_MAP_INTO(
+      s, wk_new(s, like->device, like->dtype, wk_shape_dims(&shape)),
+      "polar(one, (a * b % period / period - round(a * b % period / period)) * turn)", one, a, b,
+      period, turn);
 }
 
 /* The same for all a below `rows` and b below `columns`. */

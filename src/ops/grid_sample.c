@@ -170,7 +170,7 @@ WK_OP2(grid_sampler_backward, "grid_sampler_2d_backward grid_sampler_3d_backward
   wk_check_has_sizes(s, grad_output, "grad_output", wk_shape_dims(&g.shape));
   if (!wk_check_dtype(s, grad_output, "grad_output", input->dtype) ||
       !wk_check_flags(s, output_mask, 2))
-    return WK_FAILED2;
+    return WK_FAILED_PAIR;
   wk_dtype dtype = wk_compute_dtype(input->dtype);
   wk_tensor *of_input =
       output_mask.values[0] ? wk_zeros(s, wk_sizes(input), dtype, input->device) : NULL;

@@ -59,7 +59,7 @@ static bool plan_keys(wk_scope *s, const wk_tensor *matrix, wk_tensor *ranges, p
 static ordering sort_by_keys(wk_scope *s, wk_tensor *matrix, wk_tensor *ranges,
                              const packing *plan) {
   wk_tensor *order = NULL;
-  wk_pair sorted = WK_FAILED2;
+  wk_pair sorted = WK_FAILED_PAIR;
   for (int i = 0; i < plan->count; i++) {
     wk_group_args args = plan->keys[i];
     args.has_order = order != NULL;
@@ -76,8 +76,7 @@ static ordering sort_by_keys(wk_scope *s, wk_tensor *matrix, wk_tensor *ranges,
 
 static ordering sort_by_merging(wk_scope *s, wk_tensor *matrix) {
   wk_group_args args = args_for(matrix);
-  wk_tensor *order =
-      wk_arange(s, wk_scalar_int(0), wk_scalar_int(args.rows), WK_ONE, WK_INT64, matrix->device);
+  wk_tensor *order = wk_counted(s, args.rows, WK_INT64, matrix->device);
   wk_tensor *spare = wk_new(s, matrix->device, WK_INT64, wk_sizes(order));
   for (args.run = 1; args.run < args.rows; args.run *= 2) {
     wk_tensor *merged = spare;

@@ -2,6 +2,7 @@
 
 #include "core/library.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -116,6 +117,7 @@ bool wk_lapack_has(const wk_lapack *h, int64_t i) {
 
 void *wk_lapack_scratch(wk_lapack *h, wk_dtype dtype, int64_t count) {
   if (!wk_check_sizes(h->s, WK_DIMS(count))) return NULL;
+  assert(h->block_count < WK_COUNT(h->blocks));
   return h->blocks[h->block_count++] = wk_host_alloc(h->s, (size_t)((count + 1) * wk_width(dtype)));
 }
 
@@ -173,8 +175,16 @@ void wk_check_infos(wk_lapack *h, wk_pile infos, const char *fault) {
   }
 }
 
-bool wk_is_all_finite(wk_scope *s, wk_tensor *x) {
-  return wk_tensor_item(s, wk_all(s, wk_isfinite(s, x), WK_NO_DIMS, false)).integer;
+void wk_check_finite(wk_scope *s, wk_tensor *x) {
+  if (!wk_tensor_item(s, wk_all(s, wk_isfinite(s, x), WK_NO_DIMS, false)).integer)
+    wk_fail(s, WK_ERROR_NUMERIC, "the input holds non-finite values");
+}
+
+wk_tensor *wk_with_batch_of(wk_scope *s, wk_tensor *b, wk_tensor *a) {
+  if (!wk_ok(s)) return wk_poison;
+  wk_tensor *corners = wk_narrowed(s, wk_narrowed(s, a, a->rank - 1, 0, 1), a->rank - 2, 0, 1);
+  wk_shape shape = wk_broadcast(s, WK_TENSORS(corners, b));
+  return wk_expand(s, b, wk_shape_dims(&shape), false);
 }
 
 wk_tensor *wk_right_sides(wk_scope *s, wk_tensor *a, wk_tensor *b, bool left) {
@@ -183,8 +193,5 @@ wk_tensor *wk_right_sides(wk_scope *s, wk_tensor *a, wk_tensor *b, bool left) {
   if (wk_check_matrices(s, b, "B", false) && wk_size(a, -1) != wk_size(b, left ? -2 : -1))
     wk_fail(s, WK_ERROR_VALUE, "`A` of sizes %s and `B` of %s do not make an equation %s = B",
             wk_show(wk_sizes(a)).text, wk_show(wk_sizes(b)).text, left ? "AX" : "XA");
-  if (!wk_ok(s)) return wk_poison;
-  wk_shape shape = wk_broadcast(
-      s, WK_TENSORS(wk_narrowed(s, wk_narrowed(s, a, a->rank - 1, 0, 1), a->rank - 2, 0, 1), b));
-  return wk_expand(s, b, wk_shape_dims(&shape), false);
+  return wk_with_batch_of(s, b, a);
 }

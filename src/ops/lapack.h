@@ -60,8 +60,8 @@ static inline void *wk_at(wk_pile x, int64_t i) {
 /* Fails at the first place whose `info` is not 0, with words such as "is singular". */
 void wk_check_infos(wk_lapack *h, wk_pile infos, const char *fault);
 
-/* Whether no element is NaN or infinite. This waits. */
-bool wk_is_all_finite(wk_scope *s, wk_tensor *x);
+/* Fails if an element is NaN or infinite. This waits. */
+void wk_check_finite(wk_scope *s, wk_tensor *x);
 
 /* Calls a routine, named without its first letter, or as "real complex" if those differ. A NULL
  * argument is left out, and WK_WORK stands for the work space and its size. LAPACK may end the
@@ -80,6 +80,9 @@ static inline wk_tensor *wk_adjoint_of(wk_scope *s, wk_tensor *x) {
   return wk_mT(s, wk_conj(s, x));
 }
 
-/* `b` with its batch broadcast against that of `a`, after checking that a @ x = b, or from the
+/* `b` with its batch broadcast against that of `a`. Both are matrices. */
+wk_tensor *wk_with_batch_of(wk_scope *s, wk_tensor *b, wk_tensor *a);
+
+/* The same, after checking that a @ x = b, or from the
  * right x @ a = b, has the sizes and the dtype of a system of equations. */
 wk_tensor *wk_right_sides(wk_scope *s, wk_tensor *a, wk_tensor *b, bool left);

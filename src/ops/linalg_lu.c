@@ -59,7 +59,7 @@ static wk_tensor *permutations(wk_scope *s, wk_tensor *factors, wk_tensor *pivot
 /* The P, L and U of P @ L @ U. What is not asked for is empty. */
 WK_OP3(lu_unpack, "lu_unpack", "lu_unpack.out", (TENSOR, LU_data), (TENSOR, LU_pivots),
        (BOOL, unpack_data, True), (BOOL, unpack_pivots, True)) {
-  if (!wk_check_matrices(s, LU_data, "LU_data", false)) return WK_FAILED3;
+  if (!wk_check_matrices(s, LU_data, "LU_data", false)) return WK_FAILED_TRIPLE;
   wk_triple out = {wk_new_empty(s, LU_data, WK_DIMS(0), WK_DTYPE_NONE, NULL),
                    wk_new_empty(s, LU_data, WK_DIMS(0), WK_DTYPE_NONE, NULL),
                    wk_new_empty(s, LU_data, WK_DIMS(0), WK_DTYPE_NONE, NULL)};

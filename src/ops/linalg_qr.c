@@ -1,7 +1,6 @@
 /* QR factorization and least squares. These go through LAPACK on the host, and wait. */
 #include "ops/lapack.h"
 
-#include <float.h>
 #include <string.h>
 
 /* R, with Householder's reflectors below it, and their scales. */
@@ -134,20 +133,18 @@ WK_OP4(linalg_lstsq, "linalg_lstsq", "linalg_lstsq.out", (TENSOR, self), (TENSOR
   if (b->rank != self->rank || wk_size(b, -2) != rows)
     wk_fail(s, WK_ERROR_VALUE, "`A` of sizes %s and `b` of %s do not make an equation",
             wk_show(wk_sizes(self)).text, wk_show(wk_sizes(b)).text);
-  if (!wk_is_all_finite(s, self) || !wk_is_all_finite(s, b))
-    wk_fail(s, WK_ERROR_NUMERIC, "the input holds non-finite values");
+  wk_check_finite(s, self);
+  wk_check_finite(s, b);
 
   /* LAPACK wants room for the solution, and at least one right side. */
   int64_t sides = wk_size(b, -1);
   b = wk_constant_pad_nd(s, b, WK_DIMS(0, sides == 0, 0, wk_greater(columns - rows, 0)),
                          wk_scalar_int(0));
-  wk_shape shape = wk_broadcast(
-      s, WK_TENSORS(
-             wk_narrowed(s, wk_narrowed(s, self, self->rank - 1, 0, 1), self->rank - 2, 0, 1), b));
-  double epsilon = wk_real_dtype(self->dtype) == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
-  wk_triple found = least_squares(s, how, self, wk_expand(s, b, wk_shape_dims(&shape), false),
-                                  rcond.dtype ? wk_scalar_to_double(rcond)
-                                              : epsilon * (double)wk_greater(rows, columns));
+
+  wk_triple found =
+      least_squares(s, how, self, wk_with_batch_of(s, b, self),
+                    rcond.dtype ? wk_scalar_to_double(rcond)
+                                : wk_epsilon_of(self->dtype) * (double)wk_greater(rows, columns));
   wk_tensor *all = wk_narrow(s, found.first, -1, 0, sides);
   wk_tensor *x = wk_narrow(s, all, -2, 0, columns);
   wk_dtype real = wk_real_dtype(self->dtype);

@@ -1,12 +1,7 @@
 /* Eigenvalues and singular values. These go through LAPACK on the host, and wait. */
 #include "ops/lapack.h"
 
-#include <float.h>
 #include <strings.h>
-
-static void check_finite(wk_scope *s, wk_tensor *x) {
-  if (!wk_is_all_finite(s, x)) wk_fail(s, WK_ERROR_NUMERIC, "the input holds non-finite values");
-}
 
 static wk_tensor *nothing_like(wk_scope *s, const wk_tensor *x) {
   return wk_new(s, x->device, x->dtype, WK_DIMS(0));
@@ -21,7 +16,7 @@ WK_OP2(linalg_eigh, "_linalg_eigh", "_linalg_eigh.eigenvalues", (TENSOR, A), (ST
     wk_fail(s, WK_ERROR_VALUE, "`UPLO` must be L or U, got \"%s\"", UPLO);
   wk_check_matrices(s, A, "A", true);
   wk_tensor *triangle = (upper ? wk_triu : wk_tril)(s, A, 0);
-  check_finite(s, triangle);
+  wk_check_finite(s, triangle);
   wk_lapack h = wk_lapack_begin(s, A);
   wk_pile a = wk_pile_of(&h, triangle);
   wk_pile values = wk_pile_new(&h, wk_real_dtype(h.dtype), a.rows, 1);
@@ -55,7 +50,7 @@ static wk_tensor *paired_vectors(wk_scope *s, wk_tensor *own, wk_tensor *imagina
 
 static wk_pair eigen(wk_scope *s, wk_tensor *x, bool wants_vectors) {
   wk_check_matrices(s, x, "A", true);
-  check_finite(s, x);
+  wk_check_finite(s, x);
   wk_lapack h = wk_lapack_begin(s, x);
   wk_pile a = wk_pile_of(&h, x);
   wk_pile values = wk_pile_new(&h, h.dtype, a.rows, 1);
@@ -91,7 +86,7 @@ WK_OP3(linalg_svd, "_linalg_svd", "_linalg_svd.U", (TENSOR, A), (BOOL, full_matr
        (BOOL, compute_uv, True), (STRING, driver, None)) {
   if (driver) wk_fail(s, WK_ERROR_VALUE, "there is no choice of `driver`, got \"%s\"", driver);
   wk_lapack h = wk_lapack_begin(s, A);
-  check_finite(s, A);
+  wk_check_finite(s, A);
   wk_pile a = wk_pile_of(&h, A);
   int64_t least = wk_lesser(a.rows, a.columns);
   wk_pile values = wk_pile_new(&h, wk_real_dtype(h.dtype), least, 1);
@@ -152,7 +147,7 @@ WK_OP(linalg_matrix_sqrth, "linalg_matrix_sqrth", "", (TENSOR, self)) {
  * `rtol` that is the dtype's precision times the longer side, unless `atol` is positive. */
 static wk_tensor *significant(wk_scope *s, wk_tensor *sizes, const wk_tensor *matrices,
                               wk_tensor *atol, wk_tensor *rtol) {
-  double usual = (sizes->dtype == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON) *
+  double usual = wk_epsilon_of(sizes->dtype) *
                  (double)wk_greater(wk_size(matrices, -2), wk_size(matrices, -1));
   atol = wk_given_or(s, atol, 0);
   if (atol->rank > 0) atol = wk_unsqueeze(s, atol, -1);

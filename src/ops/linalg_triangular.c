@@ -26,7 +26,7 @@ WK_OP2(triangular_solve, "triangular_solve", "triangular_solve.X", (TENSOR, self
        (BOOL, upper, True), (BOOL, transpose, False), (BOOL, unitriangular, False)) {
   wk_tensor *x = wk_linalg_solve_triangular(s, transpose ? wk_mT(s, A) : A, self,
                                             upper != transpose, true, unitriangular);
-  if (!wk_ok(s)) return WK_FAILED2;
+  if (!wk_ok(s)) return WK_FAILED_PAIR;
   wk_shape shape = wk_shape_of(x);
   shape.sizes[x->rank - 1] = wk_size(A, -1);
   return (wk_pair){x, wk_prim_clone(s, wk_expand(s, A, wk_shape_dims(&shape), false), A->dtype)};

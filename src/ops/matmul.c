@@ -1,5 +1,5 @@
 /* Matrix products. Half types are summed in float32. With beta = 0 the addend is not read. */
-#include "ops/ops.h"
+#include "ops/matmul.h"
 
 static bool check_factors(wk_scope *s, const wk_tensor *a, const wk_tensor *b) {
   if (a->dtype != b->dtype)
@@ -12,11 +12,11 @@ static bool check_factors(wk_scope *s, const wk_tensor *a, const wk_tensor *b) {
   return wk_ok(s);
 }
 
-static wk_tensor *product(wk_scope *s, int rank, wk_tensor *addend, wk_tensor *a, wk_tensor *b,
-                          wk_scalar beta, wk_scalar alpha) {
+wk_shape wk_product_shape(wk_scope *s, int rank, const wk_tensor *addend, const wk_tensor *a,
+                          const wk_tensor *b, wk_scalar beta, wk_scalar alpha) {
   wk_check_rank(s, a, "the first factor", rank);
   wk_check_rank(s, b, "the second factor", rank);
-  if (!check_factors(s, a, b)) return wk_poison;
+  if (!check_factors(s, a, b)) return (wk_shape){0};
   wk_shape shape = wk_shape_of(a);
   shape.sizes[rank - 1] = wk_size(b, -1);
   if (addend) {
@@ -25,6 +25,12 @@ static wk_tensor *product(wk_scope *s, int rank, wk_tensor *addend, wk_tensor *a
     wk_check_fits(s, alpha, wk_compute_dtype(a->dtype));
     wk_check_fits(s, beta, wk_compute_dtype(a->dtype));
   }
+  return shape;
+}
+
+static wk_tensor *product(wk_scope *s, int rank, wk_tensor *addend, wk_tensor *a, wk_tensor *b,
+                          wk_scalar beta, wk_scalar alpha) {
+  wk_shape shape = wk_product_shape(s, rank, addend, a, b, beta, alpha);
   wk_tensor *out = wk_new(s, a->device, a->dtype, wk_shape_dims(&shape));
   wk_prim_matmul(s, out, a, b, addend, alpha, beta);
   return out;

@@ -3,7 +3,6 @@
 #include "ops/normalize.h"
 #include "ops/format.h"
 
-#include <float.h>
 #include <math.h>
 
 wk_dtype wk_parameter_dtype(wk_scope *s, const wk_tensor *input, wk_tensors parameters) {
@@ -90,8 +89,7 @@ static wk_pair normalize_by_rms(wk_scope *s, wk_tensor *input, wk_dims sizes, wk
                                 wk_scalar eps, bool keeps_scale) {
   unsigned dims = wk_last_dims(s, input, sizes);
   wk_dtype compute = wk_compute_dtype(input->dtype);
-  double epsilon = wk_real_dtype(compute) == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
-  if (eps.dtype) epsilon = wk_scalar_to_double(eps);
+  double epsilon = eps.dtype ? wk_scalar_to_double(eps) : wk_epsilon_of(compute);
   if (wk_is_complex(compute)) {
     wk_check_has_sizes(s, weight, "weight", sizes);
     return plain_rms_norm(s, input, dims, weight, epsilon);
@@ -103,7 +101,7 @@ static wk_pair normalize_by_rms(wk_scope *s, wk_tensor *input, wk_dims sizes, wk
   if (keeps_scale && wk_numel(input) == 0) wk_fill_(s, how.spread, wk_float(s, NAN));
   wk_tensor *out = normalize_rows(s, input, sizes, how);
   return wk_ok(s) ? (wk_pair){wk_in_format(s, out, wk_suggested_format(input)), how.spread}
-                  : WK_FAILED2;
+                  : WK_FAILED_PAIR;
 }
 
 /* input / sqrt(mean(input ** 2) + eps) * weight. If None, `eps` is that of the compute type. */

@@ -20,23 +20,14 @@ static wk_dtype check_parameters(wk_scope *s, const wk_tensor *input, const para
   return wk_parameter_dtype(s, input, (wk_tensors){each, WK_COUNT(each)});
 }
 
-/* formula(value, x), in the compute type of the expression's first input. */
-static int then(wk_scope *s, wk_terms *terms, int value, wk_formula formula, wk_tensor *x) {
-  wk_dtype dtype = wk_compute_dtype(terms->inputs[0]->dtype);
-  return wk_apply(s, terms, formula, dtype, value, wk_term(terms, x, dtype), 0);
-}
-
 /* running += momentum * (factor * value - running) */
 static void blend(wk_scope *s, wk_tensor *running, wk_tensor *value, double factor,
                   double momentum) {
   if (!running || !wk_check_distinct(s, running)) return;
-  wk_dtype dtype = value->dtype;
-  wk_terms terms = {0};
-  int old = wk_term(&terms, running, dtype);
-  int fresh = wk_term(&terms, wk_reshape(s, value, wk_sizes(running)), dtype);
-  old = then(s, &terms, old, WK_F_mul, wk_float(s, 1 - momentum));
-  fresh = then(s, &terms, fresh, WK_F_mul, wk_float(s, momentum * factor));
-  wk_prim_map(s, running, &terms, wk_apply(s, &terms, WK_F_add, dtype, old, fresh, 0));
+  value = wk_reshape(s, value, wk_sizes(running));
+  double keep = 1 - momentum;
+  double gain = momentum * factor;
+  WK_MAP_INTO(s, running, "running * keep + value * gain", running, keep, value, gain);
 }
 
 /* The running variance is an unbiased one, of `count` samples. */
@@ -48,14 +39,9 @@ static void update_running(wk_scope *s, const parameters *p, wk_moments moments,
 /* out = weight / sqrt(variance + epsilon), where the weight may be NULL. */
 static wk_tensor *scale_into(wk_scope *s, wk_tensor *out, wk_tensor *variance, double epsilon,
                              wk_tensor *weight) {
-  wk_dtype dtype = variance->dtype;
-  wk_terms terms = {0};
-  int value = wk_term(&terms, variance, dtype);
-  value = then(s, &terms, value, WK_F_add, wk_float(s, epsilon));
-  value = wk_apply(s, &terms, WK_F_rsqrt, dtype, value, 0, 0);
-  if (weight) value = then(s, &terms, value, WK_F_mul, weight);
-  wk_prim_map(s, out, &terms, value);
-  return out;
+  return WK_MAP_INTO(s, out,
+                     weight ? "rsqrt(variance + epsilon) * weight" : "rsqrt(variance + epsilon)",
+                     variance, epsilon, weight);
 }
 
 /* The mean and 1 / sqrt(variance + epsilon), as the native forms give them. */
@@ -120,30 +106,31 @@ WK_OP3(native_batch_norm,
   wk_moments moments = {wk_poison, wk_poison};
   wk_tensor *out = normalize_batch(s, input, &p, training, &moments);
   wk_dtype dtype = wk_compute_dtype(input->dtype);
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   if (training) return with_statistics(s, out, moments, eps, dtype, WK_DIMS(input->sizes[1]));
   return (wk_triple){out, wk_new(s, input->device, dtype, WK_DIMS(0)),
                      wk_new(s, input->device, dtype, WK_DIMS(0))};
+}
+
+static wk_tuple with_empty_reserve(wk_scope *s, wk_triple made) {
+  return (wk_tuple){made.first, made.second, made.third,
+                    wk_new(s, made.first->device, WK_UINT8, WK_DIMS(0))};
 }
 
 /* wk_native_batch_norm() in training. The last result is empty. */
 WK_OP4(batch_norm_with_update, "_batch_norm_with_update", "_batch_norm_with_update.out",
        (TENSOR, input), (TENSOR, weight, None), (TENSOR, bias, None), (TENSOR, running_mean),
        (TENSOR, running_var), (FLOAT, momentum), (FLOAT, eps)) {
-  wk_triple made =
-      wk_native_batch_norm(s, input, weight, bias, running_mean, running_var, true, momentum, eps);
-  return (wk_tuple){made.first, made.second, made.third,
-                    wk_new(s, input->device, WK_UINT8, WK_DIMS(0))};
+  return with_empty_reserve(s, wk_native_batch_norm(s, input, weight, bias, running_mean,
+                                                    running_var, true, momentum, eps));
 }
 
 /* The same outside training. */
 WK_OP4(batch_norm_no_update, "_batch_norm_no_update", "", (TENSOR, input), (TENSOR, weight, None),
        (TENSOR, bias, None), (TENSOR, running_mean, None), (TENSOR, running_var, None),
        (FLOAT, momentum), (FLOAT, eps)) {
-  wk_triple made =
-      wk_native_batch_norm(s, input, weight, bias, running_mean, running_var, false, momentum, eps);
-  return (wk_tuple){made.first, made.second, made.third,
-                    wk_new(s, input->device, WK_UINT8, WK_DIMS(0))};
+  return with_empty_reserve(s, wk_native_batch_norm(s, input, weight, bias, running_mean,
+                                                    running_var, false, momentum, eps));
 }
 
 bool wk_check_groups(wk_scope *s, const wk_tensor *input, int64_t groups) {
@@ -187,13 +174,10 @@ static wk_tensor *normalize_groups(wk_scope *s, wk_tensor *input, wk_format form
   wk_tensor *scale =
       scale_into(s, wk_new(s, input->device, dtype, each_channel), moments->variance, p->epsilon,
                  p->weight ? wk_reshape(s, p->weight, of_parameter) : NULL);
-  wk_terms terms = {0};
-  int y = wk_term(&terms, x, dtype);
-  y = then(s, &terms, y, WK_F_sub, mean);
-  y = then(s, &terms, y, WK_F_mul, scale);
-  if (p->bias) y = then(s, &terms, y, WK_F_add, wk_reshape(s, p->bias, of_parameter));
+  wk_tensor *bias = p->bias ? wk_reshape(s, p->bias, of_parameter) : NULL;
   wk_tensor *out = wk_new_in_format(s, input->device, input->dtype, wk_sizes(input), format);
-  wk_prim_map(s, wk_in_groups(s, out, format, groups), &terms, y);
+  WK_MAP_INTO(s, wk_in_groups(s, out, format, groups),
+              bias ? "(x - mean) * scale + bias" : "(x - mean) * scale", x, mean, scale, bias);
   return out;
 }
 
@@ -216,7 +200,7 @@ WK_OP3(native_group_norm, "native_group_norm", "", (TENSOR, input), (TENSOR, wei
   parameters p = {weight, bias, .epsilon = eps};
   wk_moments moments = {wk_poison, wk_poison};
   wk_tensor *out = normalize_groups(s, input, wk_suggested_format(input), group, &p, &moments);
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   return with_statistics(s, out, moments, eps, check_parameters(s, input, &p), WK_DIMS(N, group));
 }
 

@@ -28,7 +28,7 @@ static wk_triple row_gradients(wk_scope *s, wk_tensor *grad, wk_tensor *x, wk_di
   wk_tensor *scale = wk_parameter_as(s, how.spread, "rstd", wk_shape_dims(&each_row));
   wk_check_has_sizes(s, how.weight, "weight", sizes);
   wk_check_has_sizes(s, how.bias, "bias", sizes);
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   wk_dtype compute = wk_compute_dtype(x->dtype);
   wk_triple out = {NULL, NULL, NULL};
   how.length = wk_product(sizes);
@@ -47,7 +47,7 @@ static wk_triple row_gradients(wk_scope *s, wk_tensor *grad, wk_tensor *x, wk_di
 WK_OP3(native_layer_norm_backward, "native_layer_norm_backward", "", (TENSOR, grad_out),
        (TENSOR, input), (DIMS, normalized_shape), (TENSOR, mean), (TENSOR, rstd),
        (TENSOR, weight, None), (TENSOR, bias, None), (DIMS, output_mask)) {
-  if (!check_gradient(s, grad_out, input, output_mask, 3)) return WK_FAILED3;
+  if (!check_gradient(s, grad_out, input, output_mask, 3)) return WK_FAILED_TRIPLE;
   wk_normalization how = {WK_NORM_LAYER, .weight = weight, .bias = bias, .mean = mean,
                           .spread = rstd};
   how.parameter_dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight, bias));
@@ -58,7 +58,7 @@ WK_OP3(native_layer_norm_backward, "native_layer_norm_backward", "", (TENSOR, gr
 
 WK_OP2(fused_rms_norm_backward, "_fused_rms_norm_backward", "", (TENSOR, grad_out), (TENSOR, input),
        (DIMS, normalized_shape), (TENSOR, rstd), (TENSOR, weight, None), (DIMS, output_mask)) {
-  if (!check_gradient(s, grad_out, input, output_mask, 2)) return WK_FAILED2;
+  if (!check_gradient(s, grad_out, input, output_mask, 2)) return WK_FAILED_PAIR;
   wk_normalization how = {WK_NORM_RMS, .weight = weight, .spread = rstd};
   how.parameter_dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight));
   wk_triple out = row_gradients(s, grad_out, input, normalized_shape, how,
@@ -84,7 +84,7 @@ WK_OP3(native_batch_norm_backward, "native_batch_norm_backward", "", (TENSOR, gr
   weight = wk_given_or(s, wk_parameter_as(s, weight, "weight", each), 1);
   if (!mean || !spread)
     wk_fail(s, WK_ERROR_VALUE, "the %s statistics must be given", train ? "saved" : "running");
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   if (!train) spread = WK_MAP(s, compute, "rsqrt(spread + eps)", spread, eps);
 
   const int64_t *wanted = output_mask.values;
@@ -128,11 +128,12 @@ WK_OP3(native_group_norm_backward, "native_group_norm_backward", "", (TENSOR, gr
   check_gradient(s, grad_out, input, output_mask, 3);
   wk_check_planes(s, input, WK_DIMS(N, C, HxW));
   wk_dtype dtype = wk_parameter_dtype(s, input, WK_TENSORS(weight ? weight : mean));
-  if (!wk_check_groups(s, input, group) || !wk_check_sizes(s, WK_DIMS(N, group))) return WK_FAILED3;
+  if (!wk_check_groups(s, input, group) || !wk_check_sizes(s, WK_DIMS(N, group)))
+    return WK_FAILED_TRIPLE;
   mean = wk_parameter_as(s, mean, "mean", WK_DIMS(N, group, 1, 1));
   rstd = wk_parameter_as(s, rstd, "rstd", WK_DIMS(N, group, 1, 1));
   weight = wk_given_or(s, wk_parameter_as(s, weight, "weight", WK_DIMS(group, C / group, 1)), 1);
-  if (!wk_ok(s)) return WK_FAILED3;
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   wk_dtype compute = wk_compute_dtype(input->dtype);
   wk_format format = wk_suggested_format(input);
   wk_tensor *x = wk_in_groups(s, wk_in_format(s, input, format), format, group);

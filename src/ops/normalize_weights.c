@@ -13,7 +13,7 @@ WK_OP(weight_norm, "~_weight_norm", "", (TENSOR, v), (TENSOR, g), (INT, dim, 0))
 WK_OP2(weight_norm_interface, "_weight_norm_interface", "", (TENSOR, v), (TENSOR, g),
        (INT, dim, 0)) {
   unsigned others = ~(1U << wk_wrap_dim(s, dim, v->rank));
-  if (!wk_check_float(s, v)) return WK_FAILED2;
+  if (!wk_check_float(s, v)) return WK_FAILED_PAIR;
   wk_tensor *norms = wk_sqrt(s, WK_SUM(s, wk_compute_dtype(v->dtype), others, "v * v", v));
   wk_tensor *gains = wk_parameter_as(s, g, "g", wk_sizes(norms));
   wk_tensor *out = wk_new(s, v->device, v->dtype, wk_sizes(v));
@@ -28,7 +28,7 @@ WK_OP2(weight_norm_interface_backward, "_weight_norm_interface_backward", "", (T
   unsigned others = ~(1U << wk_wrap_dim(s, dim, v->rank));
   wk_check_has_sizes(s, grad_w, "grad_w", wk_sizes(v));
   wk_check_dtype(s, grad_w, "grad_w", v->dtype);
-  if (!wk_check_float(s, v)) return WK_FAILED2;
+  if (!wk_check_float(s, v)) return WK_FAILED_PAIR;
   wk_tensor *dots = WK_SUM(s, wk_compute_dtype(v->dtype), others, "grad_w * v", grad_w, v);
   wk_tensor *g = wk_parameter_as(s, saved_g, "saved_g", wk_sizes(dots));
   wk_tensor *norms = wk_parameter_as(s, saved_norms, "saved_norms", wk_sizes(dots));

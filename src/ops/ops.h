@@ -13,6 +13,9 @@ wk_dtype wk_result_type(wk_scope *s, wk_tensors inputs);
 /* `dtype`, or the default float for an integral one. */
 wk_dtype wk_float_dtype(const wk_scope *s, wk_dtype dtype);
 
+/* The gap between 1 and the next number, in the precision that `dtype` is computed in. */
+double wk_epsilon_of(wk_dtype dtype);
+
 /* The result type of one or two inputs, which must be a float. `b` may be NULL. */
 wk_dtype wk_real_type(wk_scope *s, wk_tensor *a, wk_tensor *b);
 
@@ -20,9 +23,11 @@ wk_dtype wk_real_type(wk_scope *s, wk_tensor *a, wk_tensor *b);
 wk_shape wk_broadcast(wk_scope *s, wk_tensors inputs);
 
 /* A dimension counted from the front. As in ATen, a 0-dim tensor has dimension 0. Gives 0 after a
- * failure. The second gives a bit for each of a list; an empty list means all. */
+ * failure. The second gives a bit for each of a list; an empty list means all. In the third only
+ * None does. */
 int wk_wrap_dim(wk_scope *s, int64_t dim, int rank);
 unsigned wk_wrap_dims(wk_scope *s, wk_dims dims, int rank);
+unsigned wk_wrap_listed_dims(wk_scope *s, wk_dims dims, int rank);
 
 /* `sizes` for `numel` elements, with the one -1, if any, worked out. */
 wk_shape wk_infer_shape(wk_scope *s, wk_dims sizes, int64_t numel);
@@ -90,13 +95,12 @@ wk_tensor *wk_apart_from(wk_scope *s, wk_tensor *x, const wk_tensor *written);
  * last. The values are shared evenly among the rows, which are not empty. */
 wk_tensor *wk_search_rows(wk_scope *s, wk_tensor *sorted, wk_tensor *values);
 
+/* The coordinates that a vector of row-major places in `sizes` stands for, as int64 [dimensions,
+ * places]. They are worked out in `dtype`, of which int32 divides faster. */
+wk_tensor *wk_coordinates_of(wk_scope *s, wk_tensor *places, wk_dims sizes, wk_dtype dtype);
+
 /* 0 to `count` less 1 along the first of `rank` dimensions, for a map to read. */
 wk_tensor *wk_counting_along(wk_scope *s, int64_t count, int rank);
-
-/* `x`, or the number `absent` if that is NULL. */
-static inline wk_tensor *wk_given_or(wk_scope *s, wk_tensor *x, int64_t absent) {
-  return x ? x : wk_tensor_number(s, wk_scalar_int(absent));
-}
 
 /* The sizes of one element in `rank` dimensions. */
 static inline wk_dims wk_unit_sizes(int rank) {
@@ -111,7 +115,17 @@ static inline wk_tensor *wk_float(wk_scope *s, double value) {
   return wk_tensor_number(s, wk_scalar_float(value));
 }
 
+/* `x`, or the number `absent` if that is NULL. */
+static inline wk_tensor *wk_given_or(wk_scope *s, wk_tensor *x, int64_t absent) {
+  return x ? x : wk_int(s, absent);
+}
+
+/* 0 to `count` less 1, as a vector in memory. */
+static inline wk_tensor *wk_counted(wk_scope *s, int64_t count, wk_dtype dtype, wk_device *device) {
+  return wk_arange(s, wk_scalar_int(0), wk_scalar_int(count), wk_scalar_int(1), dtype, device);
+}
+
 #define WK_ONE wk_scalar_int(1)
-#define WK_FAILED2 ((wk_pair){wk_poison, wk_poison})
+#define WK_FAILED_PAIR ((wk_pair){wk_poison, wk_poison})
+#define WK_FAILED_TRIPLE ((wk_triple){wk_poison, wk_poison, wk_poison})
 #define WK_FAILED_TUPLE ((wk_tuple){wk_poison, wk_poison, wk_poison, wk_poison, wk_poison})
-#define WK_FAILED3 ((wk_triple){wk_poison, wk_poison, wk_poison})

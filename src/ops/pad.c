@@ -1,8 +1,8 @@
 /* Padding. The list has a pair, before and after, for each of the last dimensions, and starts with
  * the very last. A negative amount cuts off. */
 #include "ops/along.h"
-#include "ops/expression.h"
 #include "ops/format.h"
+#include "ops/notation.h"
 
 #include <string.h>
 
@@ -54,18 +54,13 @@ static wk_tensor *shown_places(wk_scope *s, wk_device *device, border how, int64
     return wk_fail(s, WK_ERROR_VALUE,
                    "a size of %" PRId64 " is too small to be padded by %" PRId64 " and %" PRId64,
                    size, before, after);
-  wk_writer e = {s, WK_INT64};
-  int place = wk_counting(&e, -before, before + size + after);
-  if (how == REFLECT) {
-    place = wk_of(&e, WK_F_abs, place);
-    int back = wk_join(&e, wk_number(&e, wk_scalar_int(2 * size - 2)), WK_F_sub, place);
-    place = wk_join(&e, place, WK_F_minimum, back);
-  } else if (how == REPLICATE) {
-    place = wk_with_int(&e, wk_with_int(&e, place, WK_F_maximum, 0), WK_F_minimum, size - 1);
-  } else {
-    place = wk_with_int(&e, place, WK_F_remainder, size);
-  }
-  return wk_stored(&e, place, device, WK_INT64);
+  static const char *const shown[] = {[REFLECT] = "last - abs(last - abs(place))",
+                                      [REPLICATE] = "minimum(maximum(place, 0), last)",
+                                      [CIRCULAR] = "place % size"};
+  wk_tensor *place = wk_positions(s, -before, WK_DIMS(before + size + after), (int64_t[]){1});
+  int64_t last = size - 1;
+  return WK_MAP_INTO(s, wk_new(s, device, WK_INT64, wk_sizes(place)), shown[how], place, size,
+                     last);
 }
 
 static bool check_extension(wk_scope *s, const wk_tensor *x, wk_dims pad, int count) {

@@ -1,7 +1,6 @@
 /* Elementwise ops: the rows of formulas.def, and those with more to decide than one formula. */
 #include "ops/ops.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 

@@ -42,7 +42,7 @@ static wk_pair run_in_format(wk_scope *s, wk_tensor *x, wk_dims sizes, wk_format
 }
 
 static wk_pair run(wk_scope *s, wk_tensor *x, int count, wk_pool_args args) {
-  if (!wk_ok(s)) return WK_FAILED2;
+  if (!wk_ok(s)) return WK_FAILED_PAIR;
   bool is_batched = x->rank == count + 2;
   if (count == 1 && is_batched) { /* a line has no format of its own, but can have a plane's */
     wk_pair out = run(s, wk_unsqueeze(s, x, 2), 2, args);
@@ -52,7 +52,7 @@ static wk_pair run(wk_scope *s, wk_tensor *x, int count, wk_pool_args args) {
   wk_shape shape = wk_shape_of(x);
   for (int i = 0; i < count; i++)
     shape.sizes[x->rank - count + i] = pooled_axes(&args, count)[i].out;
-  wk_format format = is_batched ? wk_suggested_format(x) : WK_FORMAT_CONTIGUOUS;
+  wk_format format = wk_pooled_format(x, count);
   if (!x->device->is_host || !is_batched || x->sizes[1] < MANY_CHANNELS)
     return run_in_format(s, x, wk_shape_dims(&shape), format, args);
 
@@ -96,7 +96,7 @@ wk_pool_axis wk_sliding_axis(wk_scope *s, int64_t size, wk_windows w, int i) {
 }
 
 static wk_pair slide(wk_scope *s, wk_tensor *x, wk_windows w, wk_pool_args args) {
-  if (!wk_check_pooled(s, x, w.count, x->rank - w.count - 1)) return WK_FAILED2;
+  if (!wk_check_pooled(s, x, w.count, x->rank - w.count - 1)) return WK_FAILED_PAIR;
   for (int i = 0; i < w.count; i++)
     pooled_axes(&args, w.count)[i] = wk_sliding_axis(s, wk_size(x, i - w.count), w, i);
   return run(s, x, w.count, args);
@@ -129,7 +129,7 @@ static wk_pair adapt(wk_scope *s, wk_tensor *x, int count, wk_dims sizes, int fo
             wk_show(sizes).text);
   bool may_lack_channels = form == WK_POOL_AVERAGE && count < 3;
   wk_check_pooled(s, x, count, may_lack_channels ? x->rank - count : 1);
-  if (!wk_check_float(s, x) || !wk_check_sizes(s, sizes)) return WK_FAILED2;
+  if (!wk_check_float(s, x) || !wk_check_sizes(s, sizes)) return WK_FAILED_PAIR;
   wk_pool_args args = new_args(form, x->dtype);
   for (int i = 0; i < count; i++)
     pooled_axes(&args, count)[i] =
@@ -142,7 +142,7 @@ static wk_tensor *adaptive_average(wk_scope *s, wk_tensor *x, int count, wk_dims
   if (x->rank <= count || !wk_same_dims(sizes, wk_unit_sizes(count)))
     return adapt(s, x, count, sizes, WK_POOL_AVERAGE).first;
   wk_tensor *mean = wk_mean(s, x, (wk_dims){(int64_t[]){-1, -2, -3}, count}, true, WK_DTYPE_NONE);
-  if (x->rank != count + 2 || wk_suggested_format(x) == WK_FORMAT_CONTIGUOUS) return mean;
+  if (wk_pooled_format(x, count) == WK_FORMAT_CONTIGUOUS) return mean;
   int64_t channels = x->sizes[1];
   return wk_restride(s, mean, mean->offset, wk_sizes(mean),
                      (int64_t[]){channels, 1, channels, channels, channels});

@@ -13,9 +13,7 @@ static wk_tensor *places_along(wk_scope *s, wk_tensor *u, int64_t in, int64_t ou
   wk_tensor *first =
       WK_MAP(s, WK_INT64, "i + 1 == out ? last : trunc((i + u) * step) - trunc(u * step)", i, out,
              last, u, step);
-  return wk_add(s, first,
-                wk_arange(s, wk_scalar_int(0), wk_scalar_int(taps), WK_ONE, WK_INT64, u->device),
-                WK_ONE);
+  return wk_add(s, first, wk_counted(s, taps, WK_INT64, u->device), WK_ONE);
 }
 
 static wk_pair pool(wk_scope *s, wk_tensor *x, int count, wk_dims kernel_size, wk_dims output_size,
@@ -27,7 +25,7 @@ static wk_pair pool(wk_scope *s, wk_tensor *x, int count, wk_dims kernel_size, w
   int64_t channels = wk_size(x, -count - 1);
   if (!wk_check_has_sizes(s, samples, "random_samples",
                           WK_DIMS(wk_greater(batch, wk_size(samples, 0)), channels, count)))
-    return WK_FAILED2;
+    return WK_FAILED_PAIR;
   samples =
       wk_reshape(s, wk_narrowed(s, samples, 0, 0, batch), WK_DIMS(batch * channels, 1, 1, count));
 

@@ -23,7 +23,7 @@ static wk_tensor *put_back(wk_scope *s, wk_index_form form, wk_tensor *out, wk_t
 
 static wk_tensor *to_maxima(wk_scope *s, wk_tensor *grad, wk_tensor *x, wk_tensor *indices,
                             int count) {
-  wk_format format = x->rank == count + 2 ? wk_suggested_format(x) : WK_FORMAT_CONTIGUOUS;
+  wk_format format = wk_pooled_format(x, count);
   wk_tensor *sums = wk_new_in_format(s, x->device, wk_compute_dtype(x->dtype), wk_sizes(x), format);
   return wk_cast(s, put_back(s, WK_SCATTER_ADD, sums, grad, indices, count), x->dtype);
 }
@@ -36,7 +36,7 @@ static wk_tensor *unpool(wk_scope *s, wk_tensor *x, wk_tensor *indices, wk_dims 
   wk_shape shape = wk_shape_of(x);
   for (int i = 0; i < count; i++)
     shape.sizes[x->rank - count + i] = sizes.values[i];
-  wk_format format = x->rank == count + 2 ? wk_suggested_format(x) : WK_FORMAT_CONTIGUOUS;
+  wk_format format = wk_pooled_format(x, count);
   wk_tensor *out = wk_new_in_format(s, x->device, x->dtype, wk_shape_dims(&shape), format);
   return put_back(s, WK_SCATTER, out, x, indices, count);
 }
@@ -122,8 +122,7 @@ static wk_tensor *share_out(wk_scope *s, wk_tensor *grad, wk_tensor *x, wk_windo
   }
   wk_check_has_sizes(s, grad, "the gradient", wk_sizes(x));
   if (divisor.dtype) grad = wk_div(s, grad, wk_tensor_number(s, divisor));
-  return wk_in_format(s, wk_cast(s, grad, x->dtype),
-                      x->rank == w.count + 2 ? wk_suggested_format(x) : WK_FORMAT_CONTIGUOUS);
+  return wk_in_format(s, wk_cast(s, grad, x->dtype), wk_pooled_format(x, w.count));
 }
 
 /* The gradient of `self`, from that of its averages. */

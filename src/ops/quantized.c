@@ -14,12 +14,6 @@ static void check_version(wk_scope *s, int64_t version) {
     wk_fail(s, WK_ERROR_VALUE, "expected a layout version of at least 1, got %" PRId64, version);
 }
 
-static void check_sizes(wk_scope *s, const wk_tensor *x, const char *name, wk_dims sizes) {
-  if (!wk_same_dims(wk_sizes(x), sizes))
-    wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have sizes %s, got %s", name, wk_show(sizes).text,
-            wk_show(wk_sizes(x)).text);
-}
-
 /* The stored form of weights that have `columns` in each row, for computing in `dtype`. */
 static wk_quantized weights_of(wk_scope *s, wk_tensor *values, wk_tensor *scales, int64_t columns,
                                wk_dtype dtype, int64_t version) {
@@ -39,10 +33,10 @@ static wk_quantized weights_of(wk_scope *s, wk_tensor *values, wk_tensor *scales
   bool is_int4 = values->dtype == WK_UINT8;
   wk_quantized weights = {is_int4 ? WK_INT4_WEIGHTS : WK_INT8_WEIGHTS, n,
                           wk_round_up(columns, WK_QUANTIZED_GROUP), values, scales};
-  check_sizes(s, values, "values", WK_DIMS(n, wk_value_count(weights.encoding, weights.k)));
-  check_sizes(s, scales, "scales",
-              is_int4 ? WK_DIMS(n, weights.k / WK_QUANTIZED_GROUP, 2) : WK_DIMS(n));
-  wk_check_dtype(s, scales, "`scales`", is_int4 ? WK_BFLOAT16 : WK_FLOAT32);
+  wk_check_has_sizes(s, values, "values", WK_DIMS(n, wk_value_count(weights.encoding, weights.k)));
+  wk_check_has_sizes(s, scales, "scales",
+                     is_int4 ? WK_DIMS(n, weights.k / WK_QUANTIZED_GROUP, 2) : WK_DIMS(n));
+  wk_check_dtype(s, scales, "scales", is_int4 ? WK_BFLOAT16 : WK_FLOAT32);
   return weights;
 }
 
@@ -61,8 +55,8 @@ WK_OP(quantized_linear, "wick::quantized_linear", "", (TENSOR, input), (TENSOR, 
   int64_t k = input->rank ? wk_size(input, -1) : 0;
   wk_quantized weights = weights_of(s, values, scales, k, input->dtype, version);
   if (bias) {
-    check_sizes(s, bias, "bias", WK_DIMS(weights.n));
-    wk_check_dtype(s, bias, "`bias`", input->dtype);
+    wk_check_has_sizes(s, bias, "bias", WK_DIMS(weights.n));
+    wk_check_dtype(s, bias, "bias", input->dtype);
   }
   if (!wk_ok(s) || k == 0) return wk_poison;
   wk_tensor *x = wk_reshape(s, input, WK_DIMS(wk_numel(input) / k, k));

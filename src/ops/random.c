@@ -21,7 +21,7 @@ void wk_draw(wk_scope *s, wk_flat_kernel kernel, wk_dtype dtype, int64_t count, 
 static wk_tensor *draw(wk_scope *s, wk_tensor *self, wk_random_args args, wk_generator *generator) {
   if (!wk_check_distinct(s, self) || wk_numel(self) == 0) return self;
   wk_dtype dtype = self->dtype;
-  bool is_aligned = self->offset * wk_width(dtype) % 16 == 0;
+  bool is_aligned = wk_starts_pack(wk_operand_of(self));
   wk_tensor *out =
       is_aligned && wk_is_contiguous(self) ? self : wk_new(s, self->device, dtype, wk_sizes(self));
   args.count = wk_numel(self);

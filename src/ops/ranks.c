@@ -39,7 +39,7 @@ WK_OP2(kthvalue, "kthvalue", "kthvalue.values", (TENSOR, self), (INT, k), (INT, 
   wk_check_out(s, self->dtype, 0, WK_TENSORS(self));
   if (k < 1 || k > r.length)
     wk_fail(s, WK_ERROR_VALUE, "`k` must be from 1 to %" PRId64 ", got %" PRId64, r.length, k);
-  return wk_ok(s) ? pick(s, &r, wk_int(s, k - 1), keepdim) : WK_FAILED2;
+  return wk_ok(s) ? pick(s, &r, wk_int(s, k - 1), keepdim) : WK_FAILED_PAIR;
 }
 
 static wk_pair middle(wk_scope *s, wk_tensor *x, int64_t dim, bool keepdim, bool skips_nan) {

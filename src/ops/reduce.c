@@ -62,7 +62,7 @@ WK_OP(mean, "mean mean.dim", "mean.out", (TENSOR, self), (DIMS, dim, None), (BOO
 }
 
 static wk_tensor *truth(wk_scope *s, wk_tensor *x, wk_dims dim, bool keepdim, wk_formula formula) {
-  unsigned dims = dim.values && dim.count == 0 ? 0 : wk_wrap_dims(s, dim, x->rank);
+  unsigned dims = wk_wrap_listed_dims(s, dim, x->rank);
   wk_tensor *out = wk_new_reduced(s, x, dims, x->dtype == WK_UINT8 ? WK_UINT8 : WK_BOOL);
   if (s->target && s->target->dtype != WK_UINT8) wk_check_dtype(s, s->target, "out", WK_BOOL);
   wk_prim_reduce(s, out, x, dims, wk_fold_of(formula, WK_BOOL), false);

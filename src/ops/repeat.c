@@ -1,5 +1,5 @@
 /* Taking each element as many times as a count says, or a mask, which counts 0 or 1. */
-#include "ops/ops.h"
+#include "ops/notation.h"
 
 /* `total` elements of the vector `values`, or if that is NULL their places, by the counts' running
  * sums. */
@@ -102,25 +102,53 @@ static wk_tensor *by_mask(wk_scope *s, wk_tensor *mask, wk_tensor *values, wk_dt
   return out;
 }
 
+wk_tensor *wk_coordinates_of(wk_scope *s, wk_tensor *places, wk_dims sizes, wk_dtype dtype) {
+  wk_tensor *out = wk_new(s, places->device, WK_INT64, WK_DIMS(sizes.count, wk_numel(places)));
+  int64_t step = 1;
+  for (int d = sizes.count - 1; d >= 0; step *= sizes.values[d--]) {
+    wk_terms terms = {0};
+    int index = wk_term(&terms, places, dtype);
+    if (d < sizes.count - 1)
+      index = wk_apply(s, &terms, WK_F_trunc_divide, dtype, index,
+                       wk_term(&terms, wk_int(s, step), dtype), 0);
+    if (d > 0)
+      index = wk_apply(s, &terms, WK_F_fmod, dtype, index,
+                       wk_term(&terms, wk_int(s, sizes.values[d]), dtype), 0);
+    wk_prim_map(s, wk_select(s, out, 0, d), &terms, index);
+  }
+  return out;
+}
+
 /* The coordinates of the elements that are not zero, a row to each, in row-major order.
  * This waits. */
 WK_OP(nonzero, "nonzero", "nonzero.out", (TENSOR, self)) {
   if (s->target) wk_check_dtype(s, s->target, "out", WK_INT64);
   wk_tensor *places = by_mask(s, self, NULL, WK_INT64);
   if (self->rank == 1) return wk_unsqueeze(s, places, 1);
-  wk_tensor *out = wk_new(s, self->device, WK_INT64, WK_DIMS(self->rank, wk_numel(places)));
-  wk_dtype compute = wk_numel(self) > INT32_MAX ? WK_INT64 : WK_INT32; /* it divides faster */
-  int64_t step = 1;
-  for (int d = self->rank - 1; d >= 0; step *= self->sizes[d--]) {
-    wk_terms terms = {0};
-    int place = wk_term(&terms, places, compute);
-    place = wk_apply(s, &terms, WK_F_trunc_divide, compute, place,
-                     wk_term(&terms, wk_int(s, step), compute), 0);
-    int size = wk_term(&terms, wk_int(s, self->sizes[d]), compute);
-    wk_prim_map(s, wk_select(s, out, 0, d), &terms,
-                wk_apply(s, &terms, WK_F_fmod, compute, place, size, 0));
+  wk_dtype dtype = wk_numel(self) > INT32_MAX ? WK_INT64 : WK_INT32;
+  return wk_transpose(s, wk_coordinates_of(s, places, wk_sizes(self), dtype), 0, 1);
+}
+
+/* wk_nonzero(), cut or filled to `size` rows, so that it need not wait. */
+WK_OP(nonzero_static, "nonzero_static", "nonzero_static.out", (TENSOR, self), (INT, size),
+      (INT, fill_value, -1)) {
+  if (s->target) wk_check_dtype(s, s->target, "out", WK_INT64);
+  wk_tensor *out =
+      wk_full(s, WK_DIMS(size, self->rank), wk_scalar_int(fill_value), WK_INT64, self->device);
+  int64_t step = wk_numel(self);
+  if (!wk_ok(s) || step == 0) return out;
+  wk_tensor *counts = wk_cumsum(s, wk_flatten(s, wk_cast(s, self, WK_BOOL), 0, -1), 0, WK_INT64);
+  wk_tensor *ranks = wk_counted(s, size, WK_INT64, self->device);
+  wk_tensor *place = wk_bucketize(s, ranks, counts, false, true);
+  int64_t end = step;
+  for (int d = 0; d < self->rank; d++) {
+    int64_t length = self->sizes[d];
+    step /= length;
+    WK_MAP_INTO(s, wk_select(s, out, 1, d),
+                "place < end ? trunc_divide(place, step) % length : fill_value", place, end, step,
+                length, fill_value);
   }
-  return wk_transpose(s, out, 0, 1);
+  return out;
 }
 
 /* The elements where the mask is true, as a vector. The two broadcast together. This waits. */

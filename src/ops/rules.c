@@ -1,8 +1,14 @@
 /* Promotion, broadcasting, and the checks that many ops make. */
 #include "ops/ops.h"
 
+#include <float.h>
+
 wk_dtype wk_float_dtype(const wk_scope *s, wk_dtype dtype) {
   return wk_is_integral(dtype) ? s->default_dtype : dtype;
+}
+
+double wk_epsilon_of(wk_dtype dtype) {
+  return wk_real_dtype(dtype) == WK_FLOAT64 ? DBL_EPSILON : FLT_EPSILON;
 }
 
 /* The weaker dtype counts only if its class is higher, and a float lends a complex its width. */
@@ -75,6 +81,10 @@ unsigned wk_wrap_dims(wk_scope *s, wk_dims dims, int rank) {
     bits |= 1U << dim;
   }
   return dims.count ? bits : (1U << rank) - 1;
+}
+
+unsigned wk_wrap_listed_dims(wk_scope *s, wk_dims dims, int rank) {
+  return dims.values && dims.count == 0 ? 0 : wk_wrap_dims(s, dims, rank);
 }
 
 int64_t wk_entry(wk_scope *s, wk_dims list, const char *name, int i, int count, int64_t least) {

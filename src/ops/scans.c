@@ -30,7 +30,7 @@ WK_OP(logcumsumexp, "logcumsumexp _logcumsumexp", "logcumsumexp.out _logcumsumex
 
 static wk_pair running_best(wk_scope *s, wk_tensor *x, int64_t dim, wk_formula formula) {
   int d = wk_wrap_dim(s, dim, x->rank);
-  if (!wk_formula_check(s, formula, x->dtype)) return WK_FAILED2;
+  if (!wk_formula_check(s, formula, x->dtype)) return WK_FAILED_PAIR;
   wk_tensor *best = running(s, x, d, formula, x->dtype);
   wk_tensor *place = wk_counting_along(s, wk_size(x, d), x->rank - d);
   wk_tensor *leads = WK_MAP(s, WK_INT64, "x == best || x != x ? place : 0", x, best, place);

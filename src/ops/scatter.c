@@ -1,6 +1,7 @@
 /* Writing along one dimension, by one tensor of indices. Indices must lie from 0 to the size
  * less 1. A GPU reports one that does not at the next wait. */
 #include "ops/along.h"
+#include "ops/notation.h"
 
 #include <string.h>
 
@@ -37,15 +38,6 @@ static wk_tensor *filled_like(wk_scope *s, const wk_tensor *x, wk_scalar value, 
   return wk_expand(s, wk_full(s, WK_NO_DIMS, value, dtype, x->device), wk_sizes(x), false);
 }
 
-/* What leaves any value of `dtype` as it is. */
-static wk_scalar identity_of(wk_index_form form, wk_dtype dtype) {
-  wk_fold fold = wk_fold_of(wk_index_formula(form), dtype);
-  if (form >= WK_SCATTER_MAX && wk_is_integral(dtype) && dtype != fold.dtype)
-    return wk_scalar_float(form == WK_SCATTER_MAX ? wk_dtypes[dtype].lowest
-                                                  : wk_dtypes[dtype].highest);
-  return wk_scalar_load(&fold.identity, fold.dtype);
-}
-
 /* `src` and `index` have the same sizes. */
 static wk_tensor *reduce_along(wk_scope *s, reduction how, wk_tensor *self, int dim,
                                wk_tensor *index, wk_tensor *src, wk_status fault) {
@@ -61,8 +53,9 @@ static wk_tensor *reduce_along(wk_scope *s, reduction how, wk_tensor *self, int 
       how.averages && wk_is_float(out->dtype) ? wk_compute_dtype(out->dtype) : out->dtype;
   wk_tensor *totals = wk_cast(s, out, dtype);
   if (how.replaces)
-    wk_move_along(s, WK_SCATTER, filled_like(s, src, identity_of(how.form, dtype), dtype), totals,
-                  dim, index, fault);
+    wk_move_along(s, WK_SCATTER,
+                  filled_like(s, src, wk_fold_identity(wk_index_formula(how.form), dtype), dtype),
+                  totals, dim, index, fault);
   wk_move_along(s, how.form, wk_cast(s, src, dtype), totals, dim, index, fault);
   if (!how.averages) return out;
 
@@ -70,15 +63,10 @@ static wk_tensor *reduce_along(wk_scope *s, reduction how, wk_tensor *self, int 
       wk_full(s, wk_sizes(out), wk_scalar_int(!how.replaces), WK_INT64, out->device);
   wk_move_along(s, WK_SCATTER_ADD, filled_like(s, src, WK_ONE, WK_INT64), counts, dim, index,
                 fault);
-  wk_dtype compute = wk_is_integral(dtype) ? WK_INT64 : dtype;
-  wk_terms terms = {0};
-  int count = wk_term(&terms, counts, WK_INT64);
-  count = wk_apply(s, &terms, WK_F_maximum, WK_INT64, count,
-                   wk_term(&terms, wk_int(s, 1), WK_INT64), 0);
-  wk_formula divide = wk_is_integral(dtype) ? WK_F_floor_divide : WK_F_div;
-  wk_prim_map(s, out, &terms,
-              wk_apply(s, &terms, divide, compute, wk_term(&terms, totals, compute), count, 0));
-  return out;
+  return WK_MAP_INTO(s, out,
+                     wk_is_integral(dtype) ? "floor_divide(totals, maximum(counts, 1))"
+                                           : "totals / maximum(counts, 1)",
+                     totals, counts);
 }
 
 static wk_tensor *scatter_into(wk_scope *s, reduction how, wk_tensor *self, int64_t dim,

@@ -52,10 +52,9 @@ WK_OP(searchsorted, "searchsorted.Tensor searchsorted.Scalar",
   else if (side && (right || strcmp(side, "left") != 0))
     return wk_fail(s, WK_ERROR_VALUE, "`side` must be %s\"right\", got \"%s\"",
                    right ? "" : "\"left\" or ", side);
-  if (sorter && wk_check_dtype(s, sorter, "sorter", WK_INT64)) {
-    if (!wk_same_dims(wk_sizes(sorter), wk_sizes(sorted_sequence)))
-      return wk_fail(s, WK_ERROR_VALUE, "expected `sorter` to have sizes %s, got %s",
-                     wk_show(wk_sizes(sorted_sequence)).text, wk_show(wk_sizes(sorter)).text);
+  if (sorter) {
+    wk_check_dtype(s, sorter, "sorter", WK_INT64);
+    wk_check_has_sizes(s, sorter, "sorter", wk_sizes(sorted_sequence));
     sorted_sequence = wk_gather(s, sorted_sequence, -1, sorter, false);
   }
   return insertion_places(s, sorted_sequence, self, out_int32, right);

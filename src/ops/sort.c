@@ -75,7 +75,7 @@ WK_OP2(topk, "topk", "topk.values", (TENSOR, self), (INT, k), (INT, dim, -1), (B
     wk_fail(s, WK_ERROR_VALUE, "`k` must be from 0 to %" PRId64 ", got %" PRId64, wk_size(self, d),
             k);
   if (self->dtype == WK_BOOL || wk_is_complex(self->dtype)) wk_fail_dtype(s, self->dtype);
-  if (!wk_ok(s)) return WK_FAILED2;
+  if (!wk_ok(s)) return WK_FAILED_PAIR;
   if (self->rank == 0) k = 1;
   wk_tensor *x = wk_swap_with_last(s, self, d);
   wk_shape shape = wk_shape_of(x);

@@ -55,27 +55,6 @@ static wk_tensor *places_of(wk_scope *s, wk_tensor *x) {
   return wk_place_count(x) > INT32_MAX ? places : wk_cast(s, places, WK_INT32);
 }
 
-/* The indices that places in `x` stand for. */
-static wk_tensor *indices_at(wk_scope *s, const wk_tensor *x, wk_tensor *places) {
-  int rank = wk_sparse_rank(x);
-  wk_dtype dtype = places->dtype;
-  wk_tensor *indices = wk_new(s, x->device, WK_INT64, WK_DIMS(rank, wk_numel(places)));
-  for (int d = 0; d < rank; d++) {
-    wk_terms terms = {0};
-    int index = wk_term(&terms, places, dtype);
-    if (d < rank - 1) {
-      wk_tensor *step = wk_int(s, wk_product((wk_dims){x->sizes + d + 1, rank - d - 1}));
-      index = wk_apply(s, &terms, WK_F_trunc_divide, dtype, index, wk_term(&terms, step, dtype), 0);
-    }
-    if (d > 0) {
-      wk_tensor *size = wk_int(s, x->sizes[d]);
-      index = wk_apply(s, &terms, WK_F_fmod, dtype, index, wk_term(&terms, size, dtype), 0);
-    }
-    wk_prim_map(s, wk_select(s, indices, 0, d), &terms, index);
-  }
-  return indices;
-}
-
 static wk_tensor *copy_of(wk_scope *s, wk_tensor *x, wk_dtype dtype, wk_device *device,
                           bool is_coalesced) {
   wk_tensor *indices = wk_to_copy(s, x->indices, WK_INT64, device, false, WK_FORMAT_CONTIGUOUS);
@@ -97,7 +76,9 @@ WK_OP(coalesce, "_coalesce", "", (SPARSE, self)) {
   wk_tensor *rows = wk_reshape(s, self->values, WK_DIMS(shape.sizes[0], -1));
   shape.sizes[0] = runs.count;
   wk_tensor *sums = wk_view(s, wk_group_sums(s, &runs, rows), wk_shape_dims(&shape));
-  return wk_tensor_from_coo(s, indices_at(s, self, places), sums, wk_sizes(self), true);
+  wk_tensor *indices =
+      wk_coordinates_of(s, places, (wk_dims){self->sizes, wk_sparse_rank(self)}, places->dtype);
+  return wk_tensor_from_coo(s, indices, sums, wk_sizes(self), true);
 }
 
 wk_tensor *wk_coalesced(wk_scope *s, wk_tensor *x) {
@@ -170,7 +151,7 @@ wk_tensor *wk_zero_unless(wk_scope *s, wk_tensor *kept, wk_tensor *values) {
 }
 
 wk_pair wk_search_entries(wk_scope *s, wk_tensor *from, wk_tensor *at) {
-  if (!wk_check_same_places(s, from, at)) return WK_FAILED2;
+  if (!wk_check_same_places(s, from, at)) return WK_FAILED_PAIR;
   from = wk_coalesced(s, from);
   int64_t count = wk_entry_count(at);
   if (wk_entry_count(from) == 0)

@@ -1,6 +1,7 @@
 /* Arithmetic on sparse tensors. An elementwise op of one tensor takes a sparse one if it maps 0 to
  * 0. It coalesces first, so in place it needs a tensor that is coalesced already. */
 #include "ops/sparse.h"
+#include "ops/statistics.h"
 
 /* What a row gives for `x` in place of its first argument. */
 static wk_tensor *call_on(wk_scope *s, const wk_row *row, const wk_value *given, wk_tensor *x) {
@@ -190,16 +191,11 @@ static wk_tensor *sum_over(wk_scope *s, wk_tensor *x, unsigned dims, wk_dtype dt
       s, wk_tensor_from_coo(s, indices, values, wk_shape_dims(&shape), stays_coalesced));
 }
 
-/* Unlike a dense sum, an empty list means no dimension. */
-static unsigned summed_dims(wk_scope *s, const wk_tensor *x, wk_dims dim) {
-  return dim.values && dim.count == 0 ? 0 : wk_wrap_dims(s, dim, x->rank);
-}
-
 /* The result is dense if no sparse dimension is left. An empty list sums over no dimension. */
 WK_SPARSE(sum, (TENSOR, self), (DIMS, dim), (BOOL, keepdim), (DTYPE, dtype)) {
-  if (!dtype) dtype = wk_is_integral(self->dtype) ? WK_INT64 : self->dtype;
-  unsigned dims = summed_dims(s, self, dim);
-  wk_tensor *total = sum_over(s, self, dims, dtype);
+
+  unsigned dims = wk_wrap_listed_dims(s, dim, self->rank);
+  wk_tensor *total = sum_over(s, self, dims, wk_total_dtype(self, dtype));
   for (int d = 0; keepdim && d < self->rank; d++)
     if (dims >> d & 1) total = wk_unsqueeze(s, total, d);
   return total;

@@ -116,8 +116,7 @@ static wk_tensor *select_entries(wk_scope *s, wk_tensor *x, int dim, wk_tensor *
 
   /* The ranges lie end to end in the result, so each has moved by a distance of its own. */
   wk_tensor *distances = wk_sub(s, ends, wk_cumsum(s, counts, 0, WK_INT64), WK_ONE);
-  wk_tensor *ranks =
-      wk_arange(s, wk_scalar_int(0), wk_scalar_int(wk_numel(pickers)), WK_ONE, WK_INT64, x->device);
+  wk_tensor *ranks = wk_counted(s, wk_numel(pickers), WK_INT64, x->device);
   ranks = wk_add(s, ranks, wk_index_select(s, distances, 0, pickers), WK_ONE);
   wk_tensor *entries = wk_index_select(s, sorted.second, 0, ranks);
 

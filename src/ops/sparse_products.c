@@ -1,5 +1,6 @@
 /* Products of a sparse and a dense factor, in either order, which are dense. The sparse one has no
  * dense dimensions. Sums are scattered, so on a GPU only WK_DETERMINISTIC fixes their order. */
+#include "ops/matmul.h"
 #include "ops/sparse.h"
 
 /* How many products are held at once: enough to hide a launch, and few enough to stay in cache. */
@@ -36,19 +37,14 @@ static void accumulate(wk_scope *s, wk_tensor *total, wk_tensor *x, bool is_tran
   }
 }
 
-static bool check_factors(wk_scope *s, int rank, const wk_tensor *a, const wk_tensor *b) {
-  wk_check_rank(s, a, "the first factor", rank);
-  wk_check_rank(s, b, "the second factor", rank);
+static void check_layouts(wk_scope *s, const wk_tensor *addend, const wk_tensor *a,
+                          const wk_tensor *b) {
+  const wk_tensor *sparse = wk_is_sparse(a) ? a : b;
   if (wk_is_sparse(a) == wk_is_sparse(b))
     wk_fail(s, WK_ERROR_UNSUPPORTED, "expected one sparse factor and one dense");
-  else if (wk_sparse_rank(wk_is_sparse(a) ? a : b) != rank)
+  else if (wk_sparse_rank(sparse) != sparse->rank)
     wk_fail(s, WK_ERROR_VALUE, "a sparse factor must have no dense dimensions");
-  wk_check_dtype(s, b, "the second factor", a->dtype);
-  if (a->dtype == WK_BOOL) wk_fail_dtype(s, a->dtype);
-  if (wk_size(a, -1) != wk_size(b, -2) || wk_size(a, -3) != wk_size(b, -3))
-    wk_fail(s, WK_ERROR_VALUE, "sizes %s and %s cannot be multiplied", wk_show(wk_sizes(a)).text,
-            wk_show(wk_sizes(b)).text);
-  return wk_ok(s);
+  if (addend) wk_check_layout(s, addend, "the addend", false);
 }
 
 /* beta * addend in `total`, or zeros. With beta = 0 the addend is not read. */
@@ -64,17 +60,9 @@ static void start_from(wk_scope *s, wk_tensor *total, wk_tensor *addend, wk_scal
 
 static wk_tensor *product(wk_scope *s, int rank, wk_tensor *addend, wk_tensor *a, wk_tensor *b,
                           wk_scalar beta, wk_scalar alpha) {
-  if (!check_factors(s, rank, a, b)) return wk_poison;
-  wk_dtype wide = wk_compute_dtype(a->dtype);
-  wk_shape shape = wk_shape_of(a);
-  shape.sizes[rank - 1] = wk_size(b, -1);
-  if (addend) {
-    wk_check_layout(s, addend, "the addend", false);
-    wk_check_dtype(s, addend, "the addend", a->dtype);
-    wk_check_expands(s, addend, "the addend", wk_shape_dims(&shape));
-    wk_check_fits(s, alpha, wide);
-    wk_check_fits(s, beta, wide);
-  }
+  check_layouts(s, addend, a, b);
+  wk_shape shape = wk_product_shape(s, rank, addend, a, b, beta, alpha);
+  if (!wk_ok(s)) return wk_poison;
 
   /* a @ b is the transpose of b^T @ a^T, and rows must lie together to be moved quickly. */
   bool is_transposed = wk_is_sparse(b);
@@ -82,7 +70,7 @@ static wk_tensor *product(wk_scope *s, int rank, wk_tensor *addend, wk_tensor *a
     shape.sizes[rank - 2] = wk_size(b, -1);
     shape.sizes[rank - 1] = wk_size(a, -2);
   }
-  wk_tensor *total = wk_new(s, a->device, wide, wk_shape_dims(&shape));
+  wk_tensor *total = wk_new(s, a->device, wk_compute_dtype(a->dtype), wk_shape_dims(&shape));
   wk_tensor *result = is_transposed ? wk_transpose(s, total, -2, -1) : total;
   start_from(s, result, addend, beta);
   if (is_transposed)

@@ -2,6 +2,8 @@
  * is a list, None and the empty list mean all. */
 #include "ops/statistics.h"
 
+#include "ops/notation.h"
+
 #include <math.h>
 
 static int64_t count_over(const wk_tensor *x, unsigned dims) {
@@ -43,7 +45,7 @@ static wk_pair spread(wk_scope *s, wk_tensor *x, wk_dims dim, wk_scalar correcti
   if (wk_is_integral(x->dtype))
     wk_fail(s, WK_ERROR_TYPE, "needs a floating point or complex dtype, got %s",
             wk_dtype_name(x->dtype));
-  if (!wk_ok(s)) return WK_FAILED2;
+  if (!wk_ok(s)) return WK_FAILED_PAIR;
   wk_dtype real = wk_real_dtype(x->dtype);
   wk_dtype compute = wk_compute_dtype(real);
 
@@ -91,15 +93,6 @@ WK_OP2(std_mean, "std_mean.correction", "", (TENSOR, self), (DIMS, dim, None),
   return (wk_pair){out.first, wk_cast(s, out.second, self->dtype)};
 }
 
-/* out = |x| ** exponent, computed in `compute`. */
-static void raise_into(wk_scope *s, wk_tensor *out, wk_tensor *x, double exponent,
-                       wk_dtype compute) {
-  wk_terms terms = {0};
-  int size = wk_apply(s, &terms, WK_F_abs, compute, wk_term(&terms, x, compute), 0, 0);
-  int power = wk_term(&terms, wk_float(s, exponent), compute);
-  wk_prim_map(s, out, &terms, wk_apply(s, &terms, WK_F_pow, compute, size, power, 0));
-}
-
 /* Of real floats. */
 static void norm_into(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, double order) {
   wk_dtype compute = wk_compute_dtype(out->dtype);
@@ -116,9 +109,10 @@ static void norm_into(wk_scope *s, wk_tensor *out, wk_tensor *x, unsigned dims, 
   } else {
     wk_tensor *powers = wk_new_like(s, x, x->device, compute);
     wk_tensor *total = wk_new_reduced(s, x, dims, compute);
-    raise_into(s, powers, x, order, compute);
+    double root = 1 / order;
+    WK_MAP_INTO(s, powers, "pow(abs(x), order)", x, order);
     wk_prim_reduce(s, total, powers, dims, sum, false);
-    raise_into(s, out, total, 1 / order, compute);
+    WK_MAP_INTO(s, out, "pow(total, root)", total, root);
   }
 }
 

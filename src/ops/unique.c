@@ -30,28 +30,21 @@ static wk_triple distinct_elements(wk_scope *s, wk_tensor *x, request wants) {
   return out;
 }
 
-/* `x` with dimension `from` moved to `to`. */
-static wk_tensor *moved(wk_scope *s, wk_tensor *x, int from, int to) {
-  for (int step = from < to ? 1 : -1; from != to; from += step)
-    x = wk_transpose(s, x, from, from + step);
-  return x;
-}
-
 static wk_triple distinct_slices(wk_scope *s, wk_tensor *x, int64_t dim, request wants) {
   if (x->rank == 0) wk_fail(s, WK_ERROR_INDEX, "a 0-dim tensor has no slices");
   int d = wk_wrap_dim(s, dim, x->rank);
-  x = moved(s, x, d, 0);
-  if (!wk_ok(s)) return WK_FAILED3;
+  x = wk_movedim(s, x, WK_DIMS(d), WK_DIMS(0));
+  if (!wk_ok(s)) return WK_FAILED_TRIPLE;
   int64_t columns = wk_product((wk_dims){x->sizes + 1, x->rank - 1});
   if (columns == 0) {
     wk_fail(s, WK_ERROR_VALUE,
             "the slices along dimension %d are empty, so they cannot be compared", d);
-    return WK_FAILED3;
+    return WK_FAILED_TRIPLE;
   }
   wk_triple out = distinct_rows(s, wk_reshape(s, x, WK_DIMS(x->sizes[0], columns)), wants);
   wk_shape shape = wk_shape_of(x);
   shape.sizes[0] = wk_size(out.first, 0);
-  out.first = moved(s, wk_view(s, out.first, wk_shape_dims(&shape)), 0, d);
+  out.first = wk_movedim(s, wk_view(s, out.first, wk_shape_dims(&shape)), WK_DIMS(0), WK_DIMS(d));
   return out;
 }
 

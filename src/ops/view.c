@@ -131,7 +131,7 @@ WK_VIEW(select, "select.int", (TENSOR, self), (INT, dim), (INT, index)) {
 
 /* Drops those of the dimensions `dim` that have size 1. None means all. */
 WK_VIEW(squeeze, "squeeze squeeze.dim squeeze.dims", (TENSOR, self), (DIMS, dim, None)) {
-  unsigned dims = dim.values && dim.count == 0 ? 0 : wk_wrap_dims(s, dim, self->rank);
+  unsigned dims = wk_wrap_listed_dims(s, dim, self->rank);
   for (int d = 0; d < self->rank; d++)
     if (self->sizes[d] != 1) dims &= ~(1U << d);
   return wk_only_dims(s, self, ~dims);

@@ -71,10 +71,6 @@ static inline bool wk_linear_is_paired(const wk_linear_command *linear) {
   return linear->count > 1 && wk_has_epilogue(&linear->epilogue) && !linear->heads.half;
 }
 
-static inline bool wk_starts_pack(wk_operand operand) {
-  return operand.offset * wk_width(operand.dtype) % 16 == 0;
-}
-
 /* The elements of `values`, and of `scales`, for each row of weights. */
 int64_t wk_value_count(wk_encoding encoding, int64_t k);
 int64_t wk_scale_count(wk_encoding encoding, int64_t k);

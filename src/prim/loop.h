@@ -25,6 +25,11 @@ static inline wk_operand wk_operand_of(const wk_tensor *x) {
   return x ? (wk_operand){x->buffer, x->dtype, x->offset} : (wk_operand){0};
 }
 
+/* Whether it lies a whole number of packs of 16 bytes into its buffer. */
+static inline bool wk_starts_pack(wk_operand operand) {
+  return operand.offset * wk_width(operand.dtype) % 16 == 0;
+}
+
 static inline int64_t wk_loop_numel(const wk_loop *loop) {
   return wk_product((wk_dims){loop->sizes, loop->rank});
 }

@@ -6,7 +6,6 @@
 #include "prim/kernels/weight_draws.h"
 
 #define ON_HOST 1
-#define ALIGNED(bytes)
 #define UNROLL_SOME
 #define count_bits(word) __builtin_popcount((u32)(word))
 #define UNROLL_FULLY _Pragma("GCC unroll 16")
