@@ -72,10 +72,15 @@ static operand apply(reader *r, wk_formula formula, const operand *operands) {
   return apply_in(r, facts->rule == WK_RULE_LOGIC ? WK_BOOL : dtype, formula, operands);
 }
 
-static bool take(reader *r, const char *token) {
-  r->at += strspn(r->at, " ");
-  if (*r->at != *token || strncmp(r->at, token, strlen(token)) != 0) return false;
-  r->at += strlen(token);
+static void skip(reader *r, size_t length) {
+  for (r->at += length; *r->at == ' ';)
+    r->at++;
+}
+
+/* A token has one character or two. This runs at every call of an op, so it calls no library. */
+static inline bool take(reader *r, const char *token) {
+  if (r->at[0] != token[0] || (token[1] && r->at[1] != token[1])) return false;
+  skip(r, token[1] ? 2 : 1);
   return true;
 }
 
@@ -97,7 +102,10 @@ static size_t word_length(const char *text) {
 }
 
 static bool is_word(const char *text, const char *word, size_t length) {
-  return *text == *word && strncmp(text, word, length) == 0 && word_length(text) == length;
+  size_t same = 0;
+  while (same < length && text[same] == word[same])
+    same++;
+  return same == length && word_length(text + length) == 0;
 }
 
 /* By hand, because strtod() follows the locale. */
@@ -108,6 +116,7 @@ static operand read_literal(reader *r) {
     unit = *r->at == '.' ? 1 : unit * 10;
     if (*r->at != '.') digits = digits * 10 + (*r->at - '0');
   }
+  skip(r, 0);
   wk_tensor *x = unit ? wk_float(r->s, (double)digits / (double)unit) : wk_int(r->s, digits);
   if (x != wk_poison) x->is_literal = true;
   return operand_of(r, x);
@@ -145,13 +154,13 @@ static operand read_factor(reader *r) {
   if (is_digit(*r->at)) return read_literal(r);
   const char *word = r->at;
   size_t length = word_length(word);
-  r->at += length;
+  skip(r, length);
   if (take(r, "(")) return read_call(r, word, length);
   int place = 0;
   for (const char *name = r->notation.names; !is_word(name, word, length); place++) {
-    name += strcspn(name, ",");
-    assert(*name);
-    name += strspn(name, ", ");
+    name += word_length(name);
+    assert(*name == ',');
+    name += name[1] == ' ' ? 2 : 1;
   }
   return operand_of(r, r->notation.values[place]);
 }
