@@ -188,8 +188,7 @@ protected:
     if (call.is_foreign) return false;
 
     std::array<wk_tensor *, WK_MAX_RESULTS> results{};
-    wk_scope_set_default_dtype(call.s, dtype_of(c10::get_default_dtype_as_scalartype()));
-    wk_scope_set_options(call.s, current_options());
+    follow_settings(call.s);
     wk_op_call(call.s, op_, call.values.data(),
                wk_op_form(op_) == WK_FORM_OUT ? written.views.data() : nullptr, results.data());
     if (may_decline && wk_scope_status(call.s) == WK_ERROR_UNSUPPORTED) return false;

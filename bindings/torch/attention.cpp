@@ -13,8 +13,8 @@ namespace {
 using at::Tensor;
 
 bool is_plain(const Tensor &x) {
-  return x.device().type() == kDevice && dtype_of(x.scalar_type()) && x.layout() == c10::kStrided &&
-         !x.is_nested() && !at::isTensorSubclassLike(x) && !x._fw_grad(0).defined();
+  return x.device().type() == kDevice && is_strided_and_known(x) && !x.is_nested() &&
+         !at::isTensorSubclassLike(x) && !x._fw_grad(0).defined();
 }
 
 int64_t heads_of(const Tensor &x) {
@@ -55,7 +55,7 @@ attend(const Tensor &query, const Tensor &key, const Tensor &value,
        const std::optional<Tensor> &mask, double dropout, bool causal, bool /*return_debug_mask*/,
        std::optional<double> scale) {
   const Frame s;
-  wk_scope_set_options(s, current_options());
+  follow_settings(s);
   const auto [out, seed, logsumexp] = wk_scaled_dot_product_attention_forward(
       s, resolved(s, query), resolved(s, key), resolved(s, value), if_given(s, mask), dropout,
       causal, scale_of(scale), is_grouped(query));
@@ -73,7 +73,7 @@ attend_backward(const Tensor &gradient, const Tensor &query, const Tensor &key, 
                 std::optional<double> scale) {
   if (!gradient.defined()) return {};
   const Frame s;
-  wk_scope_set_options(s, current_options());
+  follow_settings(s);
   const auto run = [&](auto op, auto... rest) {
     const auto found = op(s, resolved(s, gradient), resolved(s, query), resolved(s, key),
                           resolved(s, value), if_given(s, mask), dropout, causal, scale_of(scale),

@@ -62,20 +62,25 @@ void Frame::check() const {
 }
 
 // PyTorch has no such settings for an outside device, so those of its cuda backend hold.
-unsigned current_options() {
+void follow_settings(wk_scope *s) {
   const at::Context &context = at::globalContext();
   const auto allows_tf32 = [&](at::Float32Op op) {
     return context.float32Precision(at::Float32Backend::CUDA, op) == at::Float32Precision::TF32;
   };
-  return (context.deterministicAlgorithms() ? WK_DETERMINISTIC : 0) |
-         (context.deterministicCuDNN() ? WK_DETERMINISTIC_CONVOLUTION : 0) |
-         (allows_tf32(at::Float32Op::MATMUL) ? WK_TF32_MATMUL : 0) |
-         (allows_tf32(at::Float32Op::CONV) ? WK_TF32_CONVOLUTION : 0);
+  wk_scope_set_default_dtype(s, dtype_of(c10::get_default_dtype_as_scalartype()));
+  wk_scope_set_options(s, (context.deterministicAlgorithms() ? WK_DETERMINISTIC : 0) |
+                              (context.deterministicCuDNN() ? WK_DETERMINISTIC_CONVOLUTION : 0) |
+                              (allows_tf32(at::Float32Op::MATMUL) ? WK_TF32_MATMUL : 0) |
+                              (allows_tf32(at::Float32Op::CONV) ? WK_TF32_CONVOLUTION : 0));
 }
 
 wk_dtype dtype_of(c10::ScalarType type) {
   const auto *found = std::find(kTypes.begin(), kTypes.end(), type);
   return found == kTypes.end() ? WK_DTYPE_NONE : static_cast<wk_dtype>(found - kTypes.begin());
+}
+
+bool is_strided_and_known(const at::Tensor &x) {
+  return x.layout() == c10::kStrided && dtype_of(x.scalar_type()) != WK_DTYPE_NONE;
 }
 
 wk_scalar scalar_of(const c10::Scalar &value) {

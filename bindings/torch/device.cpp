@@ -105,9 +105,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
   // A wk_event is recorded once, so recording again replaces it.
   void record(void **event, const c10::Stream &stream, const c10::DeviceIndex /*index*/,
               const c10::EventFlag /*flag*/) const override {
-    const Frame s;
-    wk_event *fresh = wk_event_record(s, device_at(stream.device_index()));
-    s.check();
+    wk_event *fresh = record_event(device_at(stream.device_index()));
     wk_event_destroy(static_cast<wk_event *>(std::exchange(*event, fresh)));
   }
 
@@ -132,11 +130,7 @@ struct Guard final : c10::impl::DeviceGuardImplInterface {
   }
 
   double elapsedTime(void *from, void *to, const c10::DeviceIndex /*index*/) const override {
-    const Frame s;
-    const double seconds =
-        wk_event_seconds(s, static_cast<wk_event *>(from), static_cast<wk_event *>(to));
-    s.check();
-    return seconds * 1e3;
+    return seconds_between(from, to) * 1e3;
   }
 };
 
@@ -214,19 +208,39 @@ c10::DeviceIndex device_count() noexcept {
   return count;
 }
 
-wk_device *device_at(c10::DeviceIndex index) {
-  auto &device = devices.at(resolve(index));
+c10::DeviceIndex checked_index(int64_t index) {
+  TORCH_CHECK(index == static_cast<c10::DeviceIndex>(index), "wick: there is no device ", index);
+  return resolve(static_cast<c10::DeviceIndex>(index));
+}
+
+wk_device *device_at(int64_t index) {
+  auto &device = devices.at(checked_index(index));
   if (device) return device;
   const std::lock_guard guard(opening);
   if (device) return device;
   const Frame s;
-  wk_device *opened = wk_device_get(s, nullptr, resolve(index));
+  wk_device *opened = wk_device_get(s, nullptr, checked_index(index));
   s.check();
   wk_generator_set(wk_device_generator(opened), first_seed, 0);
   // A driver's threads do not come along into a child.
   if (!started.exchange(true) && std::string_view(wk_device_driver(opened)) != "cpu")
     pthread_atfork(nullptr, nullptr, [] { has_lost_its_driver = true; });
   return device = opened;
+}
+
+wk_event *record_event(wk_device *device) {
+  const Frame s;
+  wk_event *event = wk_event_record(s, device);
+  s.check();
+  return event;
+}
+
+double seconds_between(void *from_event, void *to_event) {
+  const Frame s;
+  const double seconds =
+      wk_event_seconds(s, static_cast<wk_event *>(from_event), static_cast<wk_event *>(to_event));
+  s.check();
+  return seconds;
 }
 
 void manual_seed_all(uint64_t seed) {

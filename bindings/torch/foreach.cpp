@@ -58,7 +58,7 @@ public:
 
     const Frame s;
     std::vector<wk_tensor *> results(count);
-    wk_scope_set_default_dtype(s, dtype_of(c10::get_default_dtype_as_scalartype()));
+    follow_settings(s);
     wk_op_call_each(s, op_, static_cast<int>(count), bind(s, given, count).data(), results.data());
     s.check();
     torch::jit::drop(*stack, places_.size());
@@ -77,8 +77,7 @@ private:
   }
 
   static bool is_plain(const at::Tensor &x) {
-    return x.defined() && x.layout() == c10::kStrided && !x.is_conj() && !x.is_neg() &&
-           dtype_of(x.scalar_type()) != WK_DTYPE_NONE;
+    return x.defined() && is_strided_and_known(x) && !x.is_conj() && !x.is_neg();
   }
 
   static bool suits(const c10::IValue &given, size_t count) {

@@ -36,10 +36,13 @@ private:
 };
 
 // device.cpp. A negative index means the current device. A device opens on first use.
-wk_device *device_at(c10::DeviceIndex index);
+wk_device *device_at(int64_t index);
+c10::DeviceIndex checked_index(int64_t index);
 c10::DeviceIndex device_count() noexcept;
 c10::DeviceIndex resolve(c10::DeviceIndex index);
 void synchronize(c10::DeviceIndex index);
+wk_event *record_event(wk_device *device); // for the caller to destroy
+double seconds_between(void *from_event, void *to_event);
 void manual_seed_all(uint64_t seed);
 bool has_started();
 bool is_in_bad_fork();
@@ -64,9 +67,11 @@ const at::Generator &default_generator(c10::DeviceIndex index);
 at::Generator new_generator(c10::DeviceIndex index);
 wk_generator *generator_of(const at::Generator &generator);
 
-// convert.cpp. A ScalarType that wick lacks gives WK_DTYPE_NONE.
+// convert.cpp. Gives a scope PyTorch's default dtype, and its settings for determinism and TF32.
+void follow_settings(wk_scope *s);
+// A ScalarType that wick lacks gives WK_DTYPE_NONE.
 wk_dtype dtype_of(c10::ScalarType type);
-unsigned current_options();
+bool is_strided_and_known(const at::Tensor &x); // of a dtype that wick has
 wk_scalar scalar_of(const c10::Scalar &value);
 c10::Scalar to_scalar(wk_scalar value);
 wk_dims dims_of(c10::IntArrayRef values);

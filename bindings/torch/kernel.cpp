@@ -15,8 +15,8 @@ int64_t compile_kernel(int64_t index, const std::string &source,
               " threads");
   const Frame s;
   wk_kernel *kernel =
-      wk_kernel_compile(s, device_at(static_cast<c10::DeviceIndex>(index)), source.c_str(),
-                        name ? name->c_str() : nullptr, static_cast<int>(group_size));
+      wk_kernel_compile(s, device_at(index), source.c_str(), name ? name->c_str() : nullptr,
+                        static_cast<int>(group_size));
   s.check();
   return reinterpret_cast<intptr_t>(kernel);
 }
@@ -24,8 +24,8 @@ int64_t compile_kernel(int64_t index, const std::string &source,
 void check_argument(const at::Tensor &x, bool is_written) {
   TORCH_CHECK(x.device().type() == kDevice, "wick: a kernel takes wick tensors, got one on ",
               x.device());
-  TORCH_CHECK(x.layout() == c10::kStrided && dtype_of(x.scalar_type()) != WK_DTYPE_NONE,
-              "wick: a kernel cannot take a ", x.layout(), " tensor of ", x.scalar_type());
+  TORCH_CHECK(is_strided_and_known(x), "wick: a kernel cannot take a ", x.layout(), " tensor of ",
+              x.scalar_type());
   if (!is_written) return;
   TORCH_CHECK(!x.is_conj() && !x.is_neg(),
               "wick: a kernel cannot write a lazily conjugated or negated view");

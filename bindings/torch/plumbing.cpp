@@ -146,6 +146,12 @@ bool can_take_data(const at::Tensor &self, const at::Tensor &from) {
 // With one queue, memory that is freed is safe to use again at once.
 void record_stream(at::Tensor & /*self*/, c10::Stream /*stream*/) {}
 
+// Resolving a lazy bit is itself a copy, so the copies must not ask for that first.
+void let_copies_through(torch::Library &library) {
+  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
+  library.impl("_copy_from_and_resize", torch::CppFunction::makeFallthrough());
+}
+
 } // namespace
 
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
@@ -169,12 +175,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("_has_compatible_shallow_copy_type", TORCH_FN(can_take_data));
   library.impl("record_stream", TORCH_FN(record_stream));
   library.impl("_local_scalar_dense", TORCH_FN(item));
-}
-
-// Resolving a lazy bit is itself a copy, so the copies must not ask for that first.
-void let_copies_through(torch::Library &library) {
-  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
-  library.impl("_copy_from_and_resize", torch::CppFunction::makeFallthrough());
 }
 
 TORCH_LIBRARY_IMPL(aten, Conjugate, library) {

@@ -13,19 +13,8 @@ namespace {
 using Event = std::shared_ptr<wk_event>;
 using torch::profiler::impl::ProfilerVoidEventStub;
 
-Event record_event(wk_device *device) {
-  const Frame s;
-  wk_event *event = wk_event_record(s, device);
-  s.check();
+Event owned(wk_event *event) {
   return {event, wk_event_destroy};
-}
-
-double seconds_between(void *from, void *to) {
-  const Frame s;
-  const double seconds =
-      wk_event_seconds(s, static_cast<wk_event *>(from), static_cast<wk_event *>(to));
-  s.check();
-  return seconds;
 }
 
 // PyTorch records an event on each side of every op.
@@ -34,7 +23,7 @@ struct Stubs final : torch::profiler::impl::ProfilerStubs {
               int64_t *cpu_ns) const override {
     if (index) *index = resolve(-1);
     if (cpu_ns) *cpu_ns = c10::getTime();
-    *event = record_event(device_at(-1));
+    *event = owned(record_event(device_at(-1)));
   }
 
   float elapsed(const ProfilerVoidEventStub *from, const ProfilerVoidEventStub *to) const override {
@@ -77,7 +66,7 @@ public:
   void start() {
     const std::lock_guard guard(lock_);
     TORCH_CHECK(!device_, "wick: the profiler is running already");
-    origin_ = record_event(device_at(-1));
+    origin_ = owned(record_event(device_at(-1)));
     device_ = device_at(-1);
     wk_device_set_tracer(device_, &tracer_);
   }
@@ -103,8 +92,7 @@ private:
 
   static void see(void *context, wk_span span) noexcept {
     auto *trace = static_cast<Trace *>(context);
-    Span kept = {span.op, span.kind, span.launch_count, Event(span.start, wk_event_destroy),
-                 Event(span.end, wk_event_destroy)};
+    Span kept = {span.op, span.kind, span.launch_count, owned(span.start), owned(span.end)};
     const std::lock_guard guard(trace->lock_);
     if (trace->device_) trace->spans_.push_back(std::move(kept));
   }

@@ -39,7 +39,7 @@ int64_t hand_to_python(wk_program *loaded, const at::Tensor &archive) {
 
 int64_t load_program(int64_t index, const std::string &path) {
   const Frame s;
-  wk_device *device = device_at(static_cast<c10::DeviceIndex>(index));
+  wk_device *device = device_at(index);
   wk_program *loaded = wk_program_load(s, device, path.c_str(), nullptr);
   s.check();
   return hand_to_python(loaded, {});
@@ -47,7 +47,7 @@ int64_t load_program(int64_t index, const std::string &path) {
 
 int64_t load_program_bytes(int64_t index, const at::Tensor &archive) {
   const Frame s;
-  wk_device *device = device_at(static_cast<c10::DeviceIndex>(index));
+  wk_device *device = device_at(index);
   wk_program *loaded =
       wk_program_load_memory(s, device, archive.const_data_ptr(), archive.nbytes(), nullptr);
   s.check();
@@ -107,8 +107,7 @@ public:
 
   c10::impl::GenericList finish(bool to_host) {
     std::vector<wk_tensor *> outputs(program_.output_count);
-    wk_scope_set_default_dtype(s_, dtype_of(c10::get_default_dtype_as_scalartype()));
-    wk_scope_set_options(s_, current_options());
+    follow_settings(s_);
     {
       const std::lock_guard guard(program_.lock);
       wk_program_run(s_, program_.handle.get(), {inputs_.data(), static_cast<int>(inputs_.size())},
@@ -144,9 +143,8 @@ private:
   wk_tensor *take(const at::Tensor &x, const wk_port &port) {
     TORCH_CHECK(x.is_cpu() || x.device().type() == kDevice, "wick: the input ", port.name,
                 " must be on wick or on the CPU, got one on ", x.device());
-    TORCH_CHECK(x.layout() == c10::kStrided && dtype_of(x.scalar_type()) != WK_DTYPE_NONE,
-                "wick: the input ", port.name, " cannot be a ", x.layout(), " tensor of ",
-                x.scalar_type());
+    TORCH_CHECK(is_strided_and_known(x), "wick: the input ", port.name, " cannot be a ", x.layout(),
+                " tensor of ", x.scalar_type());
     if (port.is_written) {
       TORCH_CHECK(!x.requires_grad() || !at::GradMode::is_enabled(), "wick: the model writes ",
                   port.name, ", which requires grad. Call it under torch.no_grad()");
@@ -287,8 +285,7 @@ TORCH_LIBRARY_FRAGMENT(_wick, library) {
   define_query(library, "has_op",
                [](const std::string &name) { return wk_program_has_op(name.c_str()); });
   define_query(library, "has_dtype", [](int64_t index, c10::ScalarType type) {
-    return dtype_of(type) != WK_DTYPE_NONE &&
-           wk_device_has_dtype(device_at(static_cast<c10::DeviceIndex>(index)), dtype_of(type));
+    return dtype_of(type) != WK_DTYPE_NONE && wk_device_has_dtype(device_at(index), dtype_of(type));
   });
   define_query(library, "load_program", load_program);
   library.def("load_program_bytes", load_program_bytes);

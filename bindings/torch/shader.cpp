@@ -11,16 +11,14 @@ namespace {
 int64_t compile_shader(int64_t index, const std::string &source, const std::string &name) {
   TORCH_CHECK_VALUE(source.find('\0') == std::string::npos, "wick: the source has a NUL character");
   const Frame s;
-  wk_shader *shader = wk_shader_compile(s, device_at(static_cast<c10::DeviceIndex>(index)),
-                                        source.c_str(), name.c_str());
+  wk_shader *shader = wk_shader_compile(s, device_at(index), source.c_str(), name.c_str());
   s.check();
   return reinterpret_cast<intptr_t>(shader);
 }
 
 void destroy_shader(int64_t index, int64_t address) {
   if (is_in_bad_fork()) return;
-  wk_shader_destroy(device_at(static_cast<c10::DeviceIndex>(index)),
-                    reinterpret_cast<wk_shader *>(address));
+  wk_shader_destroy(device_at(index), reinterpret_cast<wk_shader *>(address));
 }
 
 // A number on the CPU goes by value. Nothing reads an empty tensor, but its slot must be filled.
@@ -53,8 +51,7 @@ void launch_shader(int64_t index, int64_t address, const std::vector<at::Tensor>
   std::ranges::copy(threads, launch.threads);
   std::ranges::copy(group, launch.group);
   const Frame s;
-  wk_shader_dispatch(s, device_at(static_cast<c10::DeviceIndex>(index)),
-                     reinterpret_cast<wk_shader *>(address), &launch);
+  wk_shader_dispatch(s, device_at(index), reinterpret_cast<wk_shader *>(address), &launch);
   s.check();
 }
 
