@@ -55,6 +55,13 @@ static labels likelihood_labels(wk_scope *s, wk_tensor *scores, wk_tensor *targe
   return labels_of(s, scores, target, weight, wk_scalar_int(ignored), WK_ERROR_INDEX);
 }
 
+static wk_tensor *sum_of_weights(wk_scope *s, const labels *l, wk_dtype dtype) {
+  wk_tensor *counts = l->counts;
+  wk_tensor *weight = l->weights;
+  return wk_sum(s, WK_MAP(s, dtype, "counts ? weight : 0", counts, weight), WK_NO_DIMS, false,
+                dtype);
+}
+
 /* Minus each sample's score for its class, times that class's weight; and the sum of the weights,
  * by which a mean divides. */
 WK_OP2(nll_loss_forward, "nll_loss_forward nll_loss2d_forward",
@@ -69,14 +76,23 @@ WK_OP2(nll_loss_forward, "nll_loss_forward nll_loss2d_forward",
   losses = wk_select(s, losses, l.dim, 0);
   wk_tensor *total = reduction == WK_EACH_LOSS && self->rank > 1
                          ? wk_zeros(s, WK_NO_DIMS, compute, self->device)
-                         : wk_sum(s, WK_MAP(s, compute, "counts ? weight : 0", counts, weight),
-                                  WK_NO_DIMS, false, compute);
+                         : sum_of_weights(s, &l, compute);
   if (reduction == WK_MEAN_LOSS) {
     losses = wk_div(s, wk_sum(s, losses, WK_NO_DIMS, false, compute), total);
     reduction = WK_EACH_LOSS;
   }
   return (wk_pair){wk_reduce_losses(s, losses, reduction, self->dtype),
                    wk_cast(s, total, self->dtype)};
+}
+
+/* In float16 the saved sum of the weights may have overflowed, and is then worked out again. */
+static wk_tensor *divisor_of_mean(wk_scope *s, const labels *l, wk_tensor *saved) {
+  saved = wk_reshape(s, saved, WK_NO_DIMS);
+  bool may_be_large =
+      l->weights->device || (double)wk_numel(l->classes) > wk_dtypes[WK_FLOAT16].highest;
+  if (saved->dtype != WK_FLOAT16 || !may_be_large) return saved;
+  wk_tensor *whole = sum_of_weights(s, l, WK_FLOAT32);
+  return WK_MAP(s, WK_FLOAT32, "isinf(saved) ? whole : saved", saved, whole);
 }
 
 WK_OP(nll_loss_backward, "nll_loss_backward nll_loss2d_backward",
@@ -86,7 +102,7 @@ WK_OP(nll_loss_backward, "nll_loss_backward nll_loss2d_backward",
   labels l = likelihood_labels(s, self, target, weight, ignore_index);
   wk_tensor *grad = for_each_sample(s, grad_output, l.classes, reduction);
   wk_tensor *total =
-      reduction == WK_MEAN_LOSS ? wk_reshape(s, total_weight, WK_NO_DIMS) : wk_int(s, 1);
+      reduction == WK_MEAN_LOSS ? divisor_of_mean(s, &l, total_weight) : wk_int(s, 1);
   wk_tensor *counts = l.counts;
   weight = l.weights;
   grad = WK_MAP(s, self->dtype, "counts ? -grad / total * weight : 0", counts, grad, total, weight);

@@ -18,7 +18,7 @@ WK_MUTATOR(bernoulli_tensor_, "bernoulli_.Tensor", (TENSOR, self), (SOURCE, p),
   wk_check_float(s, p);
   wk_check_distinct(s, self);
   p = wk_place(s, p, self->device);
-  wk_prim_check(s, WK_MAP(s, WK_INT32, "!(p >= 0 && p <= 1)", p), 0, 0, WK_A_PROBABILITY);
+  WK_REQUIRE(s, WK_A_PROBABILITY, "p >= 0 && p <= 1", p);
   wk_tensor *chance = wk_uniform_(s, new_draws(s, self), 0, 1, generator);
   return WK_MAP_INTO(s, self, "chance < p", chance, p);
 }
@@ -71,7 +71,7 @@ static wk_tensor *sample(wk_scope *s, int distribution, wk_tensor *first, wk_ten
 
 /* With the rates `self`. A negative one is reported as a bad index is. */
 WK_OP(poisson, "poisson", "", (TENSOR, self), (GENERATOR, generator, None)) {
-  wk_prim_check(s, WK_MAP(s, WK_INT32, "!(self >= 0)", self), 0, 0, WK_A_RATE);
+  WK_REQUIRE(s, WK_A_RATE, "self >= 0", self);
   return wk_cast(s, sample(s, WK_POISSON, self, NULL, generator), self->dtype);
 }
 

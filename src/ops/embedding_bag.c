@@ -19,6 +19,18 @@ static bool check_bags(wk_scope *s, const wk_tensor *weight, const wk_tensor *in
   return wk_check_float(s, weight) && wk_check_indices(s, indices) && wk_check_indices(s, offsets);
 }
 
+static void check_offsets(wk_scope *s, wk_tensor *offsets, bool has_end, int64_t most) {
+  int64_t count = wk_numel(offsets);
+  if (count == 0) {
+    if (has_end) wk_fail(s, WK_ERROR_VALUE, "with `include_last_offset`, expected an offset");
+    return;
+  }
+  wk_tensor *earlier = wk_narrowed(s, offsets, 0, 0, count - 1);
+  wk_tensor *later = wk_narrowed(s, offsets, 0, 1, count - 1);
+  wk_prim_check(s, wk_narrowed(s, offsets, 0, 0, 1), 0, 0, WK_AN_OFFSET);
+  WK_REQUIRE(s, WK_AN_OFFSET, "earlier <= later && later <= most", earlier, later, most);
+}
+
 /* Whether each index counts: it is in one of `count` bags, and is not the padding. */
 static wk_tensor *counted(wk_scope *s, wk_tensor *indices, wk_tensor *bag, int64_t count,
                           int64_t padding) {
@@ -46,14 +58,14 @@ static wk_tuple fill_bags(wk_scope *s, wk_tensor *weight, wk_tensor *indices, wk
                           bool wants_rows) {
   if (!check_bags(s, weight, indices, offsets, factors, mode)) return WK_FAILED_TUPLE;
   int64_t count = wk_numel(offsets) - has_end;
-  wk_prim_check(s, offsets, 0, wk_numel(indices), WK_AN_INDEX);
+  check_offsets(s, offsets, has_end, wk_numel(indices));
   wk_tensor *places = wk_counted(s, wk_numel(indices), offsets->dtype, weight->device);
   wk_tensor *begun = wk_bucketize(s, places, offsets, false, true);
   wk_dtype integers = wk_promote(indices->dtype, offsets->dtype);
   wk_tensor *own_bags = WK_MAP(s, integers, "begun == 0 ? count : begun - 1", begun, count);
   wk_tensor *counts = counted(s, indices, own_bags, count, padding);
-  wk_tensor *bags =
-      wk_where(s, counts, own_bags, wk_int(s, count)); /* a spare one takes the rest */
+  /* A spare bag takes the rest. */
+  wk_tensor *bags = wk_where(s, counts, own_bags, wk_int(s, count));
   wk_tensor *sizes = wk_zeros(s, WK_DIMS(count + 1), integers, weight->device);
   wk_index_add_out(s, sizes, sizes, 0, bags, wk_cast(s, counts, integers), WK_ONE);
 
@@ -72,7 +84,8 @@ static wk_tuple fill_bags(wk_scope *s, wk_tensor *weight, wk_tensor *indices, wk
 }
 
 /* The sum (0), mean (1) or maximum (2) of the rows that each bag names. Bag i starts at
- * indices[offsets[i]]. An empty bag gives zeros, and `padding_idx` counts for nothing. */
+ * indices[offsets[i]]. An empty bag gives zeros, and `padding_idx` counts for nothing. Offsets
+ * that do not rise from 0 are reported as a bad index is. */
 WK_OP(embedding_bag, "~embedding_bag ~embedding_bag.padding_idx", "", (TENSOR, weight),
       (TENSOR, indices), (TENSOR, offsets), (BOOL, scale_grad_by_freq, False), (INT, mode, 0),
       (BOOL, sparse, False), (TENSOR, per_sample_weights, None), (BOOL, include_last_offset, False),

@@ -37,12 +37,16 @@ WK_OP2(fake_quantize_tensor, "_fake_quantize_per_tensor_affine_cachemask_tensor_
   return (wk_pair){wk_where(s, is_off, self, out.first), wk_logical_or(s, is_off, out.second)};
 }
 
-/* With a scale and a zero point for each place along `axis`. */
+/* With a scale and a zero point for each place along `axis`. An integer zero point that is no
+ * level is reported as a bad index is. */
 WK_OP2(fake_quantize_channels, "fake_quantize_per_channel_affine_cachemask", "", (TENSOR, self),
        (TENSOR, scale), (TENSOR, zero_point), (INT, axis), (INT, quant_min), (INT, quant_max)) {
   int dim = wk_wrap_dim(s, axis, self->rank);
   wk_check_has_sizes(s, scale, "scale", WK_DIMS(wk_size(self, dim)));
   wk_check_has_sizes(s, zero_point, "zero_point", wk_sizes(scale));
+  if (wk_is_integral(zero_point->dtype))
+    WK_REQUIRE(s, WK_A_ZERO_POINT, "zero_point >= quant_min && zero_point <= quant_max", zero_point,
+               quant_min, quant_max);
   wk_shape shape = {0};
   for (int d = dim; d < self->rank; d++)
     wk_shape_push(s, &shape, d == dim ? self->sizes[d] : 1);

@@ -68,9 +68,8 @@ static wk_tensor *transform_rows(wk_scope *s, wk_tensor *x, int sign) {
   if (!wk_ok(s) || wk_size(x, 1) == 1) return x;
   wk_frame frame = wk_frame_open(s);
   int64_t radix = radix_of(wk_size(x, 1));
-  wk_tensor *y = radix ? by_factors(s, x, radix, sign) : by_convolution(s, x, sign);
-  wk_frame_close(s, frame, y);
-  return y;
+  return wk_frame_close(s, frame,
+                        radix ? by_factors(s, x, radix, sign) : by_convolution(s, x, sign));
 }
 
 /* `divisor` is multiplied by the length. */

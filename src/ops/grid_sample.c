@@ -19,9 +19,12 @@ typedef struct sampling {
   wk_shape shape; /* of the result */
   int axes, taps_per_axis;
   tap taps[WK_AXES][MOST_TAPS];
+  wk_tensor
+      *fractions[WK_AXES]; /* how far each place lies beyond a pixel; NaN if it is not finite */
 } sampling;
 
-/* Brings places from outside the image into it, as the padding says, and follows their slopes. */
+/* Brings places from outside the image into it, as the padding says, and follows their slopes.
+ * NaN comes to the first pixel. */
 static wk_tensor *brought_in(wk_scope *s, const sampling *g, wk_tensor *x, int64_t size,
                              wk_tensor **slopes) {
   if (g->padding == ZEROS) return x;
@@ -36,8 +39,8 @@ static wk_tensor *brought_in(wk_scope *s, const sampling *g, wk_tensor *x, int64
                      x, margin, phase, period, slope);
     x = WK_MAP(s, x->dtype, "minimum(phase, period - phase) - margin", phase, period, margin);
   }
-  if (slope) *slopes = WK_MAP(s, x->dtype, "x <= 0 || x >= last ? 0 : slope", x, last, slope);
-  return WK_MAP(s, x->dtype, "minimum(maximum(x, 0), last)", x, last);
+  if (slope) *slopes = WK_MAP(s, x->dtype, "x > 0 && x < last ? slope : 0", x, last, slope);
+  return WK_MAP(s, x->dtype, "minimum(fmax(x, 0), last)", x, last);
 }
 
 /* `t` is how far the place lies beyond the tap. */
@@ -58,8 +61,9 @@ static void weigh(wk_scope *s, const sampling *g, tap *out, wk_tensor *t, int of
                             fall, side, slope);
 }
 
-/* `grid` runs from -1 to 1 across an axis of `size`. */
-static void find_taps(wk_scope *s, const sampling *g, wk_tensor *grid, int64_t size, tap *taps) {
+/* `grid` runs from -1 to 1 across an axis of `size`. Gives the fractions. */
+static wk_tensor *find_taps(wk_scope *s, const sampling *g, wk_tensor *grid, int64_t size,
+                            tap *taps) {
   wk_dtype dtype = wk_compute_dtype(grid->dtype);
   double scale = ((double)size - g->aligns_corners) / 2;
   double shift = g->aligns_corners ? 0 : 0.5;
@@ -77,6 +81,7 @@ static void find_taps(wk_scope *s, const sampling *g, wk_tensor *grid, int64_t s
     taps[i].is_inside = WK_MAP(s, WK_BOOL, "at >= 0 && at < size", at, size);
     taps[i].pixels = WK_MAP(s, WK_INT64, "at >= 0 && at < size ? at : 0", at, size);
   }
+  return beyond;
 }
 
 /* Gives how many pixels go into each value. */
@@ -101,8 +106,9 @@ static int prepare(wk_scope *s, sampling *g, wk_tensor *grid) {
   int count = 1;
   for (int axis = 0; axis < g->axes; axis++, count *= g->taps_per_axis) {
     g->shape.sizes[2 + axis] = grid->sizes[1 + axis];
-    find_taps(s, g, wk_unsqueeze(s, wk_select(s, grid, -1, g->axes - 1 - axis), 1),
-              x->sizes[2 + axis], g->taps[axis]);
+    g->fractions[axis] =
+        find_taps(s, g, wk_unsqueeze(s, wk_select(s, grid, -1, g->axes - 1 - axis), 1),
+                  x->sizes[2 + axis], g->taps[axis]);
   }
   return count;
 }
@@ -145,14 +151,23 @@ static wk_tensor *corner_values(wk_scope *s, const sampling *g, int corner) {
   return move_corner(s, g, corner, WK_GATHER, values, g->input);
 }
 
+/* Zeros, but as on ATen's CPU a plane that is interpolated at no finite place gives NaN. */
+static wk_tensor *new_totals(wk_scope *s, const sampling *g) {
+  wk_tensor *totals =
+      wk_new(s, g->input->device, wk_compute_dtype(g->input->dtype), wk_shape_dims(&g->shape));
+  if (g->axes != 2 || g->mode == NEAREST) return wk_zero_(s, totals);
+  wk_tensor *down = g->fractions[0];
+  wk_tensor *across = g->fractions[1];
+  return WK_MAP_INTO(s, totals, "0 * (down + across)", down, across);
+}
+
 /* The grid holds x, y and perhaps z, which run from -1 to 1. The interpolation is linear (0),
  * nearest (1) or cubic (2). Outside lie zeros (0), the border (1) or a reflection (2). */
 WK_OP(grid_sampler, "~grid_sampler grid_sampler_2d grid_sampler_3d", "", (TENSOR, input),
       (TENSOR, grid), (INT, interpolation_mode), (INT, padding_mode), (BOOL, align_corners)) {
   sampling g = {interpolation_mode, padding_mode, align_corners, false, input};
   int corners = prepare(s, &g, grid);
-  wk_tensor *total =
-      wk_zeros(s, wk_shape_dims(&g.shape), wk_compute_dtype(input->dtype), input->device);
+  wk_tensor *total = new_totals(s, &g);
   for (int i = 0; i < corners && wk_ok(s); i++) {
     wk_frame frame = wk_frame_open(s);
     wk_add_out(s, total, total, weighted(s, &g, i, corner_values(s, &g, i), -1), WK_ONE);

@@ -78,8 +78,7 @@ WK_OP(binary_cross_entropy, "binary_cross_entropy", "binary_cross_entropy.out", 
   wk_check_dtype(s, target, "target", self->dtype);
   wk_tensor *p = self;
   wk_tensor *y = wk_reshape(s, target, wk_sizes(self));
-  wk_prim_check(s, WK_MAP(s, WK_INT32, "!(p >= 0 && p <= 1 && y >= 0 && y <= 1)", p, y), 0, 0,
-                WK_A_PROBABILITY);
+  WK_REQUIRE(s, WK_A_PROBABILITY, "p >= 0 && p <= 1 && y >= 0 && y <= 1", p, y);
   weight = wk_given_or(s, weight, 1);
   wk_tensor *losses = wk_new(s, self->device, wk_compute_dtype(self->dtype), wk_sizes(self));
   double least = -100;

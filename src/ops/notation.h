@@ -27,6 +27,10 @@ wk_tensor *wk_map_notation_into(wk_scope *s, wk_tensor *out, wk_notation notatio
   wk_map_notation(s, dtype, (s)->target, WK_NOTATION(s, __VA_ARGS__))
 #define WK_MAP_INTO(s, out, ...) wk_map_notation_into(s, out, WK_NOTATION(s, __VA_ARGS__))
 
+/* Reports a place where the expression is false, as a bad index is, so without waiting. */
+#define WK_REQUIRE(s, subject, text, ...)                                                          \
+  wk_prim_check(s, WK_MAP(s, WK_INT32, "!(" text ")", __VA_ARGS__), 0, 0, subject)
+
 static inline wk_tensor *wk_itself(__attribute__((unused)) wk_scope *s, wk_tensor *x) {
   return x;
 }

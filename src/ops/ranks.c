@@ -104,7 +104,7 @@ static wk_tensor *quantiles(wk_scope *s, wk_tensor *x, wk_tensor *q, wk_scalar d
             wk_show(wk_sizes(x)).text, wk_show(wk_sizes(q)).text);
   q = wk_cast(s, wk_place(s, q->device ? q : wk_tensor_constant(s, q->value, x->dtype), x->device),
               x->dtype);
-  wk_prim_check(s, WK_MAP(s, WK_INT32, "!(q >= 0 && q <= 1)", q), 0, 0, WK_A_PROBABILITY);
+  WK_REQUIRE(s, WK_A_PROBABILITY, "q >= 0 && q <= 1", q);
   int d = dim.dtype ? wk_wrap_dim(s, wk_scalar_to_int(dim), x->rank) : 0;
   wk_tensor *rows =
       dim.dtype && x->rank ? wk_movedim(s, x, WK_DIMS(d), WK_DIMS(-1)) : wk_flatten(s, x, 0, -1);

@@ -12,6 +12,20 @@ typedef struct segments {
   wk_tensor *lengths; /* these broadcast to the result */
 } segments;
 
+typedef enum reduction { SUM, MEAN, PROD, MAX, MIN } reduction;
+
+static reduction reduction_of(wk_scope *s, const char *name) {
+  static const struct {
+    const char *name;
+    reduction how;
+  } known[] = {{"sum", SUM},  {"mean", MEAN}, {"prod", PROD}, {"max", MAX},
+               {"amax", MAX}, {"min", MIN},   {"amin", MIN}};
+  for (int i = 0; i < WK_COUNT(known); i++)
+    if (strcmp(name, known[i].name) == 0) return known[i].how;
+  wk_fail(s, WK_ERROR_VALUE, "`reduce` must be sum, mean, prod, max or min, got \"%s\"", name);
+  return SUM;
+}
+
 static wk_tensor *with_rank(wk_scope *s, wk_tensor *x, int rank) {
   while (wk_ok(s) && x->rank < rank)
     x = wk_unsqueeze(s, x, -1);
@@ -19,7 +33,7 @@ static wk_tensor *with_rank(wk_scope *s, wk_tensor *x, int rank) {
 }
 
 static segments segments_of(wk_scope *s, wk_tensor *data, wk_tensor *lengths, wk_tensor *offsets,
-                            int64_t axis) {
+                            int64_t axis, bool must_cover) {
   segments g = {wk_wrap_dim(s, axis, data->rank), wk_shape_of(data), wk_poison, wk_poison};
   const wk_tensor *given = offsets ? offsets : lengths;
   if (!given || given->rank != g.axis + 1 || !wk_is_integral(given->dtype))
@@ -34,6 +48,7 @@ static segments segments_of(wk_scope *s, wk_tensor *data, wk_tensor *lengths, wk
   int64_t size = wk_size(data, g.axis);
   int64_t count = wk_size(lengths, -1);
   wk_prim_check(s, lengths, 0, size, WK_A_COUNT);
+  if (must_cover) wk_prim_check(s, wk_select(s, offsets, -1, -1), size, size, WK_A_LENGTH);
   wk_prim_check(s, offsets, 0, size, WK_A_COUNT);
 
   wk_tensor *places = wk_new(s, data->device, WK_INT64, (wk_dims){data->sizes, g.axis + 1});
@@ -60,26 +75,20 @@ static wk_tensor *spread(wk_scope *s, const segments *g, wk_tensor *values) {
   return wk_gather(s, all, g->axis, g->runs, false);
 }
 
-static bool is(const char *reduce, const char *name) {
-  return strcmp(reduce + (*reduce == 'a'), name) == 0;
-}
-
-/* Each run starts from `initial`. Lengths are always checked, as a bad index is. */
+/* Each run starts from `initial`. Lengths are checked as a bad index is, and unless `unsafe` they
+ * must add up to the size of the axis. */
 WK_OP(segment_reduce, "segment_reduce", "", (TENSOR, data), (STRING, reduce),
       (TENSOR, lengths, None), (TENSOR, indices, None), (TENSOR, offsets, None), (INT, axis, 0),
       (BOOL, unsafe, False), (SCALAR, initial, None)) {
   if (indices)
     return wk_fail(s, WK_ERROR_UNSUPPORTED, "takes `lengths` or `offsets`, and no `indices`");
-  segments g = segments_of(s, data, lengths, offsets, axis);
-  double identity = is(reduce, "max")    ? -INFINITY
-                    : is(reduce, "min")  ? INFINITY
-                    : is(reduce, "prod") ? 1.0
-                                         : 0.0;
-  bool averages = is(reduce, "mean");
-  wk_tensor *out = fold_runs(s, &g, data, averages ? "sum" : reduce,
-                             initial.dtype ? initial : wk_scalar_float(identity));
+  static const double identities[] = {[PROD] = 1, [MAX] = -INFINITY, [MIN] = INFINITY};
+  reduction how = reduction_of(s, reduce);
+  segments g = segments_of(s, data, lengths, offsets, axis, !offsets && !unsafe);
+  wk_tensor *out = fold_runs(s, &g, data, how == MEAN ? "sum" : reduce,
+                             initial.dtype ? initial : wk_scalar_float(identities[how]));
   out = wk_narrow(s, out, g.axis, 0, g.shape.sizes[g.axis] - 1);
-  if (averages) out = wk_div(s, out, wk_clamp_min(s, g.lengths, wk_int(s, initial.dtype != 0)));
+  if (how == MEAN) out = wk_div(s, out, wk_clamp_min(s, g.lengths, wk_int(s, initial.dtype != 0)));
   return wk_prim_packed(s, out, data->dtype);
 }
 
@@ -87,13 +96,14 @@ WK_OP(segment_reduce, "segment_reduce", "", (TENSOR, data), (STRING, reduce),
 WK_OP(segment_reduce_backward, "_segment_reduce_backward", "", (TENSOR, grad), (TENSOR, output),
       (TENSOR, data), (STRING, reduce), (TENSOR, lengths, None), (TENSOR, offsets, None),
       (INT, axis, 0), (SCALAR, initial, None)) {
-  segments g = segments_of(s, data, lengths, offsets, axis);
+  reduction how = reduction_of(s, reduce);
+  segments g = segments_of(s, data, lengths, offsets, axis, false);
   wk_dtype dtype = data->dtype;
-  if (is(reduce, "mean")) grad = wk_div(s, grad, g.lengths);
+  if (how == MEAN) grad = wk_div(s, grad, g.lengths);
   grad = spread(s, &g, grad);
-  if (is(reduce, "sum") || is(reduce, "mean")) return wk_cast(s, grad, dtype);
+  if (how == SUM || how == MEAN) return wk_cast(s, grad, dtype);
 
-  bool multiplies = is(reduce, "prod");
+  bool multiplies = how == PROD;
   output = multiplies ? wk_int(s, 0) : spread(s, &g, output);
   wk_tensor *hit = WK_MAP(s, dtype, "data == output || data != data", data, output);
   wk_tensor *hits =

@@ -5,6 +5,13 @@
 
 void wk_fail_subject(wk_scope *s, wk_status fault, const char *op, wk_subject subject,
                      int64_t given, int64_t size) {
+  static const char *const rules[] = {
+      [WK_A_PROBABILITY] = "expected probabilities from 0 to 1",
+      [WK_A_RATE] = "a rate must not be negative or NaN",
+      [WK_AN_OFFSET] = "`offsets` must start at 0, never fall, and not pass the number of indices",
+      [WK_A_ZERO_POINT] = "expected each `zero_point` among the levels",
+  };
+  if (!wk_ok(s)) return;
   const char *running = s->op;
   s->op = op;
   if (subject == WK_AN_INDEX)
@@ -15,10 +22,11 @@ void wk_fail_subject(wk_scope *s, wk_status fault, const char *op, wk_subject su
             given);
   else if (subject == WK_A_CLASS)
     wk_fail(s, fault, "expected one of %" PRId64 " classes or -1, got %" PRId64, size, given);
-  else if (subject == WK_A_PROBABILITY)
-    wk_fail(s, fault, "expected probabilities from 0 to 1");
-  else if (subject == WK_A_RATE)
-    wk_fail(s, fault, "a rate must not be negative or NaN");
+  else if (subject == WK_A_LENGTH)
+    wk_fail(s, fault, "expected `lengths` that add up to %" PRId64 ", got %" PRId64, size - 1,
+            given);
+  else if (subject != WK_A_COUNT)
+    wk_fail(s, fault, "%s", rules[subject]);
   else if (given < 0)
     wk_fail(s, fault, "a count must not be negative, got %" PRId64, given);
   else

@@ -30,7 +30,10 @@ typedef enum wk_subject {
   WK_A_TOTAL,
   WK_A_CLASS,
   WK_A_PROBABILITY,
-  WK_A_RATE
+  WK_A_RATE,
+  WK_AN_OFFSET,
+  WK_A_LENGTH,
+  WK_A_ZERO_POINT,
 } wk_subject;
 
 typedef struct wk_axis {

@@ -97,6 +97,43 @@ def test_arguments_that_do_not_fit(call, kind, message):
     assert caught.type is kind
 
 
+def bags(device, offsets, has_end=False):
+    offsets = torch.tensor(offsets, dtype=torch.int64, device=device)
+    table, rows = torch.ones(5, 2, device=device), torch.arange(4, device=device)
+    return F.embedding_bag(rows, table, offsets, mode="sum", include_last_offset=has_end)
+
+
+def segments(device, reduce, lengths):
+    lengths = torch.tensor(lengths, device=device)
+    return torch.segment_reduce(torch.ones(4, device=device), reduce, lengths=lengths)
+
+
+def levels(device, zero_point):
+    x, zero_point = torch.ones(1, device=device), torch.tensor([zero_point], device=device).int()
+    return torch.fake_quantize_per_channel_affine(x, x, zero_point, 0, 0, 255)
+
+
+@pytest.mark.parametrize(
+    ("call", "arguments", "message"),
+    [
+        (bags, ([0, 3, 1],), "never fall"),
+        (bags, ([0, 4, 3], True), "never fall"),
+        (bags, ([1, 2],), "must start at 0"),
+        (bags, ([0, 5],), "not pass the number of indices"),
+        (bags, ([], True), "expected an offset"),
+        (segments, ("sum", [1, 2]), "add up to 4, got 3"),
+        (segments, ("amean", [2, 2]), 'got "amean"'),
+        (levels, (256,), "among the levels"),
+        (levels, (-1,), "among the levels"),
+    ],
+)
+def test_values_that_pytorchs_cpu_refuses(call, arguments, message):
+    with pytest.raises(RuntimeError):
+        call("cpu", *arguments)
+    with pytest.raises(RuntimeError, match=message):
+        call("wick", *arguments).cpu()
+
+
 @pytest.mark.skipif(HAS_FLOAT64, reason="the device has float64")
 @pytest.mark.parametrize(
     ("call", "dtype", "remedy"),

@@ -77,3 +77,11 @@ def test_small_and_extreme_arguments_keep_their_digits(name):
     x = torch.cat([x, -x])
     actual, exact = getattr(x.to("wick"), name)().cpu(), getattr(x.double(), name)().float()
     torch.testing.assert_close(actual, exact, rtol=1.3e-6, atol=0)
+
+
+@pytest.mark.parametrize(("count", "weight"), [(70_000, None), (700, 100.0)])
+def test_a_mean_loss_whose_weights_add_up_to_more_than_float16_holds(count, weight):
+    scores = torch.zeros(count, 2, dtype=torch.float16, device="wick", requires_grad=True)
+    classes = torch.zeros(count, dtype=torch.int64, device="wick")
+    (F.nll_loss(scores, classes, weight and scores.new_full((2,), weight)) * 1024).backward()
+    assert_rounded_once(scores.grad, torch.tensor([-1024 / count, 0]).double().expand(count, 2))

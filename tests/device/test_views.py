@@ -115,3 +115,11 @@ def test_empty_tensors_have_pytorchs_strides(scope):
     x = call("empty_strided", scope, [2, 3], [1, 4], c.c_int(INT64), P())
     size_bytes = call("buffer_bytes", call("tensor_buffer", x), result=c.c_size_t)
     assert size_bytes == torch.empty_strided([2, 3], [1, 4]).untyped_storage().nbytes() * 2
+
+
+def test_cat_follows_a_format_that_only_sizes_of_one_show():
+    def joined(device):
+        x = torch.ones(6, device=device).as_strided((2, 3, 1, 1), (3, 1, 3, 3))
+        return torch.cat([x, x], 2)
+
+    assert joined("wick").stride() == joined("cpu").stride()
