@@ -3,7 +3,6 @@
 Neither libtorch nor ExecuTorch has a stable ABI for a backend, so that code travels as source.
 """
 
-import fcntl
 import hashlib
 import os
 import platform
@@ -14,17 +13,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from . import _cache
+
 PACKAGE = Path(__file__).resolve().parent
 _IS_MACOS = platform.system() == "Darwin"
 
 LIBRARY = PACKAGE / "lib" / ("libwick.dylib" if _IS_MACOS else "libwick.so")
-
-
-def _cache_folder() -> Path:
-    if chosen := os.environ.get("WICK_CACHE_DIR"):
-        return Path(chosen)
-    usual = Path.home() / ("Library/Caches" if _IS_MACOS else ".cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or usual) / "wick"
 
 
 def _fingerprint(revision: str, sources: Sequence[Path]) -> str:
@@ -49,11 +43,10 @@ def _compiler(host: str) -> list[str]:
 
 
 def _compile(host: str, sources: Sequence[Path], flags: Sequence[str], target: Path) -> None:
-    draft = target.with_suffix(".draft")
     command = [
         *_compiler(host),
         *("-std=c++20", "-O2", "-DNDEBUG", "-shared", "-fPIC", "-fvisibility=hidden"),
-        *(f"-I{PACKAGE / 'include'}", "-x", "c++", "-", "-o", str(draft)),
+        *(f"-I{PACKAGE / 'include'}", "-x", "c++", "-", "-o", str(target)),
         *(f"-L{LIBRARY.parent}", "-lwick", *flags),
     ]
     # As one unit, because reading the host's headers takes most of the time.
@@ -65,28 +58,9 @@ def _compile(host: str, sources: Sequence[Path], flags: Sequence[str], target: P
             f"torch_wick could not be built for {host}:\n"
             f"{shlex.join(command)}\n{result.stderr[-4000:]}"
         )
-    draft.replace(target)
 
 
 def build(host: str, revision: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
-    """The library that `sources` give for `host`, a name and a version.
-
-    Of several processes that need it, one compiles and the others wait.
-    """
-    name = f"{host.replace(' ', '-')}-{_fingerprint(revision, sources)}.so"
-    target = _cache_folder() / "glue" / name
-    if target.exists():
-        return target
-    try:
-        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = target.with_suffix(".lock").open("w")
-    except OSError as error:
-        raise ImportError(
-            f"torch_wick cannot write to {target.parent}: {error.strerror}. "
-            "Set WICK_CACHE_DIR to a folder that it may use."
-        ) from error
-    with lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not target.exists():
-            _compile(host, sources, flags, target)
-    return target
+    """The library that `sources` give for `host`, a name and a version."""
+    key = f"{host.replace(' ', '-')}-{_fingerprint(revision, sources)}"
+    return _cache.fetch(key, lambda target: _compile(host, sources, flags, target))

@@ -55,16 +55,24 @@ static bool next_is(FILE *file, const char *expected) {
   return true;
 }
 
+/* A binary is code, so only a plain file that no other user could have written counts. */
+static FILE *open_private(path place, struct stat *status) {
+  int descriptor = open(place.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+  if (descriptor < 0) return NULL;
+  bool is_private = fstat(descriptor, status) == 0 && S_ISREG(status->st_mode) &&
+                    status->st_uid == geteuid() && !(status->st_mode & (S_IWGRP | S_IWOTH));
+  FILE *file = is_private ? fdopen(descriptor, "rb") : NULL;
+  if (!file) close(descriptor);
+  return file;
+}
+
 wk_bytes wk_disk_cache_read(const char *compiler, const char *source) {
   wk_bytes binary = {NULL, 0};
-  FILE *file = fopen(file_for(compiler, source).text, "rbe");
-  if (!file) return binary;
-
-  /* A binary is code, so only our own user's files count. */
   struct stat status;
+  FILE *file = open_private(file_for(compiler, source), &status);
+  if (!file) return binary;
   header head;
-  if (fstat(fileno(file), &status) == 0 && status.st_uid == geteuid() &&
-      fread(&head, sizeof head, 1, file) == 1 && head.binary_bytes > 0 &&
+  if (fread(&head, sizeof head, 1, file) == 1 && head.binary_bytes > 0 &&
       head.binary_bytes < (uint64_t)status.st_size && next_is(file, compiler) &&
       next_is(file, source))
     binary = (wk_bytes){malloc(head.binary_bytes), head.binary_bytes};

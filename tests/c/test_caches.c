@@ -4,8 +4,12 @@
 #include "recorder.h"
 
 #include <glob.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static char folder[] = "/tmp/wick-caches-XXXXXX";
@@ -69,6 +73,77 @@ static void a_damaged_file_is_compiled_again(void **state) {
   globfree(&files);
 }
 
+static bool is_stored(const char *source, wk_bytes expected) {
+  wk_bytes found = wk_disk_cache_read("compiler", source);
+  if (!found.data) return false;
+  if (found.size_bytes != expected.size_bytes ||
+      memcmp(found.data, expected.data, found.size_bytes) != 0)
+    abort(); /* this may be a child process */
+  free(found.data);
+  return true;
+}
+
+static void only_a_private_whole_file_is_read(void **state) {
+  (void)state;
+  wk_disk_cache_trim(0);
+  wk_bytes binary = {(char[100]){1}, 100};
+  wk_disk_cache_write("compiler", "source", binary);
+  glob_t files = stored_files();
+  const char *path = files.gl_pathv[0];
+  struct stat status;
+  assert_true(stat(path, &status) == 0 && !(status.st_mode & (S_IRWXG | S_IRWXO)));
+  for (int harm = 0; harm < 4; harm++) {
+    assert_true(is_stored("source", binary));
+    if (harm == 0) assert_int_equal(chmod(path, 0666), 0);
+    if (harm == 1) assert_int_equal(truncate(path, status.st_size - 1), 0);
+    if (harm == 2) assert_int_equal(truncate(path, 0), 0);
+    if (harm == 3) assert_int_equal(unlink(path) || mkfifo(path, 0600), 0);
+    assert_false(is_stored("source", binary));
+    wk_disk_cache_write("compiler", "source", binary);
+  }
+  globfree(&files);
+}
+
+static void a_full_or_unusable_folder_only_costs_a_compile(void **state) {
+  wk_disk_cache_trim(0);
+  struct rlimit usual;
+  getrlimit(RLIMIT_FSIZE, &usual);
+  signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, usual.rlim_max});
+  add_number(*state, fresh_device(*state), WK_FLOAT32, 1);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  assert_true(recorded.compiled == 1 && recorded.launched == 1);
+  assert_int_equal(stored_files().gl_pathc, 0);
+
+  setenv("WICK_CACHE_DIR", "/dev/null/wick", true);
+  add_number(*state, fresh_device(*state), WK_FLOAT32, 1);
+  setenv("WICK_CACHE_DIR", folder, true);
+  assert_true(recorded.compiled == 1 && recorded.launched == 1);
+}
+
+/* Gives how many reads found their file. */
+static int write_read_and_trim(int process) {
+  static char data[50000];
+  int found = 0;
+  for (int turn = 0; turn < 60; turn++) {
+    char source[] = {(char)('a' + (turn + process) % 4), '\0'};
+    wk_bytes binary = {memset(data, *source, sizeof data), sizeof data};
+    found += is_stored(source, binary);
+    wk_disk_cache_write("compiler", source, binary);
+    if (turn % 16 == 0) wk_disk_cache_trim(2 * sizeof data);
+  }
+  return found;
+}
+
+static void processes_fill_the_disk_cache_at_once(void **state) {
+  (void)state;
+  enum { PROCESSES = 6 };
+  for (int process = 0; process < PROCESSES; process++)
+    if (fork() == 0) _exit(write_read_and_trim(process) ? 0 : 1);
+  for (int process = 0, status = 1; process < PROCESSES; process++)
+    assert_true(wait(&status) > 0 && status == 0);
+}
+
 static void the_disk_cache_is_trimmed_to_its_limit(void **state) {
   (void)state;
   wk_disk_cache_trim(0);
@@ -99,8 +174,13 @@ int main(void) {
   if (!mkdtemp(folder)) return 1;
   setenv("WICK_CACHE_DIR", folder, true);
   const struct CMUnitTest tests[] = {
-      SCOPED(shapes_and_scalars_share_a_kernel), SCOPED(the_least_recently_used_kernel_makes_room),
-      SCOPED(a_damaged_file_is_compiled_again),  SCOPED(the_disk_cache_is_trimmed_to_its_limit),
+      SCOPED(shapes_and_scalars_share_a_kernel),
+      SCOPED(the_least_recently_used_kernel_makes_room),
+      SCOPED(a_damaged_file_is_compiled_again),
+      SCOPED(the_disk_cache_is_trimmed_to_its_limit),
+      SCOPED(only_a_private_whole_file_is_read),
+      SCOPED(a_full_or_unusable_folder_only_costs_a_compile),
+      SCOPED(processes_fill_the_disk_cache_at_once),
       SCOPED(float64_is_a_capability),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);
