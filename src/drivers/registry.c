@@ -46,10 +46,9 @@ static int count_devices(wk_scope *s, const entry *e, int *gpus) {
 static entry *first_with_a_gpu(void) {
   static entry *_Atomic found;
   for (entry *e = entries; !found; e++) {
-    wk_scope *trial = wk_scope_open();
+    wk_scope trial = {WK_OK}; /* on the stack, lest a shortage of memory pass for a lack of GPUs */
     int gpus = 0;
-    if (e == &entries[CPU] || (count_devices(trial, e, &gpus) && gpus)) found = e;
-    wk_scope_close(trial);
+    if (e == &entries[CPU] || (count_devices(&trial, e, &gpus) && gpus)) found = e;
   }
   return found;
 }

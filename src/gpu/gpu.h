@@ -39,6 +39,9 @@ wk_compiled *wk_gpu_build(wk_scope *s, wk_gpu *gpu, const char *source, const ch
 /* From memory, from disk or from the compiler. It is valid until the next call. */
 wk_compiled *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant);
 
+/* Unloads the kernels that were used longest ago, until `most` are left. */
+void wk_gpu_trim_kernels(wk_gpu *gpu, int most);
+
 /* A launch's arguments and buffers. A buffer that is absent stands in as the first. */
 #define WK_LAUNCH(arguments, ...)                                                                  \
   ((wk_launch){.args = &(arguments),                                                               \

@@ -52,6 +52,11 @@ static void evict_oldest(wk_gpu *gpu) {
   free(victim);
 }
 
+void wk_gpu_trim_kernels(wk_gpu *gpu, int most) {
+  while (gpu->kernels.count > most)
+    evict_oldest(gpu);
+}
+
 wk_compiled *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) {
   wk_kernel_cache *cache = &gpu->kernels;
   cached **slot = &cache->slots[wk_hash(0, variant, sizeof *variant) % WK_KERNEL_SLOTS];
@@ -61,7 +66,7 @@ wk_compiled *wk_gpu_kernel(wk_scope *s, wk_gpu *gpu, const wk_variant *variant) 
     return found->kernel;
   }
 
-  if (cache->count >= cache->capacity) evict_oldest(gpu);
+  wk_gpu_trim_kernels(gpu, cache->capacity - 1);
   cached *fresh = wk_host_alloc(s, sizeof *fresh);
   wk_compiled *kernel = fresh ? build(s, gpu, variant) : NULL;
   if (!kernel) {

@@ -2,7 +2,7 @@
 find_library(CMOCKA cmocka REQUIRED)
 find_path(CMOCKA_HEADERS cmocka.h REQUIRED)
 
-add_library(test_support STATIC recorder.c)
+add_library(test_support STATIC calls.c recorder.c shadow.c)
 target_link_libraries(test_support PUBLIC wick_static ${CMOCKA})
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_HEADERS})
 # cmocka 2 deprecates assertions whose successors cmocka 1 lacks.
@@ -21,6 +21,17 @@ target_link_libraries(test_metal PRIVATE test_support)
 # This one is given a model.
 add_executable(test_program test_program.c)
 target_link_libraries(test_program PRIVATE test_support)
+
+# These two are given a driver and a file of calls.
+add_executable(test_threads test_threads.c)
+target_link_libraries(test_threads PRIVATE test_support)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(test_faults test_faults.c faults.c)
+  target_link_libraries(test_faults PRIVATE test_support)
+  foreach(name malloc calloc realloc posix_memalign open_memstream pthread_setspecific)
+    target_link_options(test_faults PRIVATE LINKER:--wrap=${name})
+  endforeach()
+endif()
 
 # This one is given an AOTInductor package, and has the shared libraries.
 if(TARGET wick_aoti)

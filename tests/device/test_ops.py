@@ -10,7 +10,7 @@ from support import DTYPES, name_of
 from support.archives import call_in_a_graph
 from support.layouts import LAYOUTS, T, assert_matches, lay_out, significant_strides
 from support.samples import LEFT_OUT, SAMPLES, STRIDES_ARE_OPEN
-from support.samples.common import DEVICE, fits_schema
+from support.samples.common import DEVICE, INTEGER_ROWS, fits_schema
 from support.samples.normalizations import KEEP_FLOAT32_STATISTICS
 from support.table import ROWS
 from torch.utils._pytree import tree_leaves, tree_map
@@ -26,8 +26,6 @@ LENIENT |= {"upsample_nearest", "upsample_nearest_exact", "upsample_linear", "up
 # Rows that take for each of their overloads what PyTorch takes for one, or that resize an out.
 WIDER = {"grid_sampler", "grid_sampler_backward", "nll_loss_forward", "nll_loss_backward", "int_mm"}
 WIDER |= {"reflection_pad_backward", "replication_pad_backward"}
-
-INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift", "bincount")
 
 # PyTorch's CPU works in `out` here, and fails unless that has the shape of the input.
 OUT_IS_SCRATCH = {"binary_cross_entropy", "binary_cross_entropy_backward"}

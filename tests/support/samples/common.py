@@ -8,6 +8,7 @@ from ..layouts import T
 
 INF = float("inf")
 SHAPES = [(3, 4, 5), (0, 3), ()]
+INTEGER_ROWS = ("bitwise", "gcd", "lcm", "lshift", "rshift", "bincount")  # how their names begin
 DEVICE = object()  # stands for the device under test
 
 
