@@ -16,7 +16,7 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from . import _support
 from ._lowering import lower
-from ._placement import tensors_in
+from ._nodes import gives, tensors_in
 
 _aten = torch.ops.aten
 _FROZEN_NORMS = (
@@ -61,7 +61,7 @@ def _trace_as_exported(module: fx.GraphModule, inputs: Sequence[Any]) -> fx.Grap
         elif node.target is _aten.item.default:
             node.target = _aten._local_scalar_dense.default
     # A Python float that may change becomes a tensor, or else a constant, as in AOTAutograd.
-    if any(isinstance(node.meta.get("val"), torch.SymFloat) for node in traced.graph.nodes):
+    if any(gives(node, torch.SymFloat) for node in traced.graph.nodes):
         tensorify_python_scalars(traced, mode.shape_env, mode)  # type: ignore[arg-type]
     return _with_aten_casts(traced)
 

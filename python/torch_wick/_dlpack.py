@@ -12,6 +12,7 @@ import torch
 from torch.utils import dlpack
 from torch.utils.dlpack import DLDeviceType
 
+from ._indices import is_on_wick
 from ._patches import wrap
 from ._queries import ask
 
@@ -46,11 +47,11 @@ def _place_of(index: int) -> _Place:
 
 
 def _describe(original: Callable[..., Any], x: torch.Tensor) -> Any:
-    return _place_of(x.device.index) if x.device.type == "wick" else original(x)
+    return _place_of(x.device.index) if is_on_wick(x) else original(x)
 
 
 def _export(original: Callable[..., Any], x: torch.Tensor, *arguments: Any, **options: Any) -> Any:
-    if x.device.type != "wick":
+    if not is_on_wick(x):
         return original(x, *arguments, **options)
     wanted = options.pop("dl_device", None)
     options.pop("stream", None)

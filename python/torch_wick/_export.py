@@ -9,6 +9,7 @@ import torch
 from torch.export import ExportedProgram
 
 from . import _support
+from ._indices import is_on_wick
 from ._quantize import quantize_weights
 
 Quantization = Literal["int8", "int4"]
@@ -38,7 +39,7 @@ def _move_weights_to_the_host(program: ExportedProgram) -> None:
     copies: dict[torch.UntypedStorage, torch.UntypedStorage] = {}
     for tensors in (program.state_dict, program.constants):
         for name, x in tensors.items():
-            if not isinstance(x, torch.Tensor) or x.device.type != "wick":
+            if not is_on_wick(x):
                 continue
             storage = x.untyped_storage()
             if storage not in copies:

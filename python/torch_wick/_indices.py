@@ -1,5 +1,7 @@
 """The ways to name a device. None means the current one."""
 
+from typing import TypeGuard
+
 import torch
 
 Device = torch.device | str | int | None
@@ -19,3 +21,7 @@ def index_of(device: Device) -> int:
 def resolved_index(device: Device) -> int:
     index = index_of(device)
     return index if index >= 0 else torch.accelerator.current_device_index()
+
+
+def is_on_wick(x: object) -> TypeGuard[torch.Tensor]:
+    return isinstance(x, torch.Tensor) and x.device.type == "wick"

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 
 import torch
 
+from ._indices import is_on_wick, resolved_index
 from ._queries import ask
 
 _ops = torch.ops._wick
@@ -27,7 +28,7 @@ class Kernel:
         self._name = name
         self._group_size = operator.index(group_size)
         self._by_device: dict[int, int] = {}
-        self._compiled_for(torch.accelerator.current_device_index())
+        self._compiled_for(resolved_index(None))
 
     def __reduce__(self) -> tuple[type["Kernel"], tuple[str, str | None, int]]:
         """A copy compiles anew, because what is compiled has one owner."""
@@ -52,8 +53,7 @@ class Kernel:
         first = tensors[0]
         if groups is None:
             groups = -(-first.numel() // self._group_size)
-        on_wick = first.device.type == "wick"
-        index = first.device.index if on_wick else torch.accelerator.current_device_index()
+        index = resolved_index(first.device if is_on_wick(first) else None)
         _ops.launch_kernel(self._compiled_for(index), operator.index(groups), tensors, numbers)
 
 

@@ -14,6 +14,7 @@ from torch.export import ExportedProgram
 from torch.export import graph_signature as specs
 
 from . import _support
+from ._nodes import attribute_of, gives
 from ._placement import Placement
 from ._program import Handle
 
@@ -22,11 +23,11 @@ _VARIABLES = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
 
 def _is_variable(node: fx.Node) -> bool:
     """Otherwise the trace has fixed its value."""
-    return isinstance(node.meta.get("val"), _VARIABLES)
+    return gives(node, _VARIABLES)
 
 
 def _is_tensor(node: fx.Node) -> bool:
-    return isinstance(node.meta.get("val"), torch.Tensor)
+    return gives(node, torch.Tensor)
 
 
 class _Stretch:
@@ -35,7 +36,7 @@ class _Stretch:
     def __init__(self, module: fx.GraphModule, nodes: list[fx.Node]) -> None:
         members = set(nodes)
         used = dict.fromkeys(n for node in nodes for n in node.all_input_nodes if n not in members)
-        held = {n: operator.attrgetter(str(n.target))(module) for n in used if n.op == "get_attr"}
+        held = {n: attribute_of(module, n) for n in used if n.op == "get_attr"}
         given = [n for n in used if n not in held and _is_variable(n)]
         self.tensors = [n for n in given if _is_tensor(n)]
         self.numbers = [n for n in given if not _is_tensor(n)]

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.utils._pytree import tree_leaves
 
+from ._indices import is_on_wick
 from ._queries import ask
 
 _Function = Callable[..., Any]
@@ -24,14 +25,10 @@ def wrap(owner: type, name: str, wrapper: _Function) -> None:
     setattr(owner, name, method)
 
 
-def _is_ours(x: object) -> bool:
-    return isinstance(x, torch.Tensor) and x.device.type == "wick"
-
-
 def _format_on_the_host(choose_format: _Function, formatter: object, tensor: torch.Tensor) -> None:
     """To choose a format, `print` computes in float64 on any device that PyTorch does not know to
     lack it, and waits once for each element."""
-    choose_format(formatter, tensor.cpu() if _is_ours(tensor) else tensor)
+    choose_format(formatter, tensor.cpu() if is_on_wick(tensor) else tensor)
 
 
 class _NeverDouble(torch.Tensor):
@@ -42,7 +39,7 @@ class _NeverDouble(torch.Tensor):
 def _unscale_in_float32(unscale: _Function, scaler: Any, optimizer: object) -> None:
     """GradScaler inverts its scale in float64, except on mps."""
     scale = getattr(scaler, "_scale", None)
-    if scale is None or not _is_ours(scale) or ask.has_dtype(scale.device.index, torch.float64):
+    if scale is None or not is_on_wick(scale) or ask.has_dtype(scale.device.index, torch.float64):
         unscale(scaler, optimizer)
         return
     scaler._scale = scale.as_subclass(_NeverDouble)
@@ -57,7 +54,7 @@ def _compile_with_wick(
 ) -> Any:
     """Inductor, the default backend of `torch.compile`, has no code for this device."""
     values = tree_leaves([node.meta.get("example_value") for node in module.graph.nodes])
-    if not any(map(_is_ours, [*inputs, *values])):
+    if not any(map(is_on_wick, [*inputs, *values])):
         return inductor(backend, module, inputs, **options)
     from . import _compile  # importing Dynamo takes seconds
 

@@ -3,12 +3,13 @@
 import itertools
 import operator
 from collections.abc import Iterator
-from typing import Any
 
 import torch
 from torch import fx
 
 from . import _support
+from ._nodes import attribute_of, gives, graphs_in, has_tag, is_random, results_of, writes
+from ._nodes import tensors_in as tensors_in
 from ._queries import ask
 
 # What these hand each other has other shapes on PyTorch's CPU than on any other device.
@@ -19,28 +20,8 @@ _TRAINED_BAGS = (
 )
 
 
-def tensors_in(value: Any) -> Iterator[torch.Tensor]:
-    if isinstance(value, torch.Tensor):
-        yield value
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from tensors_in(item)
-
-
-def _results(*nodes: fx.Node) -> list[torch.Tensor]:
-    return list(tensors_in([node.meta.get("val") for node in nodes]))
-
-
-def _has_tag(node: fx.Node, tag: torch.Tag) -> bool:
-    return tag in getattr(node.target, "tags", ())
-
-
-def _is_of(node: fx.Node, kind: Any) -> bool:
-    return isinstance(node.meta.get("val"), kind)
-
-
-def _writes(node: fx.Node) -> bool:
-    return isinstance(node.target, torch._ops.OpOverload) and node.target._schema.is_mutable
+def _is_known(node: fx.Node) -> bool:
+    return node.op == "call_function" and _support.has_op(node.target)
 
 
 class Placement:
@@ -48,7 +29,7 @@ class Placement:
 
     def __init__(self, module: fx.GraphModule) -> None:
         self._module = module
-        devices = (x.device for x in _results(*module.graph.nodes))
+        devices = (x.device for x in results_of(*module.graph.nodes))
         self.home = next((d for d in devices if d.type == "wick"), torch.device("cpu"))
         self.device_index = -1 if self.home.index is None else self.home.index
         self._has_dtype: dict[torch.dtype, bool] = {}
@@ -78,15 +59,15 @@ class Placement:
             node
             for members in (set(nodes) for is_inside, nodes in self.stretches() if is_inside)
             for node in members
-            if (_is_of(node, torch.SymBool) and not members.issuperset(node.users))
+            if (gives(node, torch.SymBool) and not members.issuperset(node.users))
             or any(
-                source not in members and _is_of(source, torch.SymFloat | torch.SymBool)
+                source not in members and gives(source, torch.SymFloat | torch.SymBool)
                 for source in node.all_input_nodes
             )
         }
 
     def _is_away(self, *nodes: fx.Node) -> bool:
-        return any(x.device != self.home for x in _results(*nodes))
+        return any(x.device != self.home for x in results_of(*nodes))
 
     def _can_hold(self, x: torch.Tensor) -> bool:
         if x.dtype not in self._has_dtype:
@@ -96,24 +77,22 @@ class Placement:
 
     def _can_run(self, node: fx.Node) -> bool:
         if node.op == "get_attr":
-            held = operator.attrgetter(str(node.target))(self._module)
+            held = attribute_of(self._module, node)
             if isinstance(held, fx.GraphModule):
                 return self._can_run_whole(held)
             return isinstance(held, torch.Tensor) and self._can_hold(held)
         if self.home.type == "cpu" and node.target in _TRAINED_BAGS:
             return False
-        operands = _results(node, *node.all_input_nodes)
-        is_known = node.op == "call_function" and _support.has_op(node.target)
-        return is_known and all(map(self._can_hold, operands))
+        operands = results_of(node, *node.all_input_nodes)
+        return _is_known(node) and all(map(self._can_hold, operands))
 
     def _can_run_whole(self, branch: fx.GraphModule) -> bool:
         """Only the outermost graph of an archive can hold constants."""
-        parts = (part for part in branch.modules() if isinstance(part, fx.GraphModule))
         return not _support.lacking(branch) and all(
             node.op != "get_attr" and x.device == self.home and self._can_hold(x)
-            for part in parts
-            for node in part.graph.nodes
-            for x in _results(node)
+            for graph in graphs_in(branch)
+            for node in graph.nodes
+            for x in results_of(node)
         )
 
     def _suits_neighbours(self, node: fx.Node) -> bool:
@@ -121,10 +100,9 @@ class Placement:
         if node.op == "get_attr" or self._is_away(node):
             # A program may make a CPU tensor from constants, if nothing else sees where it is.
             is_made_here = all(
-                n in self.inside and self._is_away(n) for n in sources if _results(n)
+                n in self.inside and self._is_away(n) for n in sources if results_of(n)
             )
-            is_random = _has_tag(node, torch.Tag.nondeterministic_seeded)
-            if not is_made_here or is_random or not self.inside.issuperset(node.users):
+            if not is_made_here or is_random(node) or not self.inside.issuperset(node.users):
                 return False
         if any(user.target is operator.getitem and user not in self.inside for user in node.users):
             return False
@@ -132,25 +110,24 @@ class Placement:
 
     @staticmethod
     def _is_scalar_operand(node: fx.Node, source: fx.Node) -> bool:
-        return _has_tag(node, torch.Tag.pointwise) and _results(source)[0].dim() == 0
+        return has_tag(node, torch.Tag.pointwise) and results_of(source)[0].dim() == 0
 
     def _can_take(self, node: fx.Node, source: fx.Node) -> bool:
-        if node.target is operator.getitem or (source.op == "get_attr" and not _results(source)):
+        if node.target is operator.getitem or (source.op == "get_attr" and not results_of(source)):
             return False
         return not self._is_away(source) or self._is_scalar_operand(node, source)
 
     def _early(self) -> list[fx.Node]:
         """PyTorch's nodes that may run before all others, so that they cut no program in two."""
         nodes = self._module.graph.nodes
-        if any(_writes(node) and self._is_away(node, *node.all_input_nodes) for node in nodes):
+        if any(writes(node) and self._is_away(node, *node.all_input_nodes) for node in nodes):
             return []
         found: dict[fx.Node, None] = {}
         for node in nodes:
             sources = node.all_input_nodes
             is_ready = all(n in found or n.op in ("placeholder", "get_attr") for n in sources)
-            is_known = node.op == "call_function" and _support.has_op(node.target)
-            is_apart = all(x.device != self.home for x in _results(node, *sources))
-            is_random = _has_tag(node, torch.Tag.nondeterministic_seeded)
-            if node not in self.inside and is_ready and is_known and is_apart and not is_random:
+            is_apart = all(x.device != self.home for x in results_of(node, *sources))
+            may_move = is_ready and is_apart and _is_known(node) and not is_random(node)
+            if node not in self.inside and may_move:
                 found[node] = None
         return list(found)

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ._indices import resolved_index
 from ._queries import ask
 
 _Grid = int | Sequence[int] | None
@@ -62,7 +63,7 @@ class _Shader:
 
 class _Library:
     def __init__(self, source: str) -> None:
-        device = torch.device("wick", torch.accelerator.current_device_index())
+        device = torch.device("wick", resolved_index(None))
         self._compile = functools.partial(_Shader, device, source)
 
     def __getattr__(self, name: str) -> _Shader:

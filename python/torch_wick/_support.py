@@ -10,6 +10,7 @@ from torch import fx
 from torch._ops import HigherOrderOperator, OpOverload
 from torch.export import graph_signature as specs
 
+from ._nodes import gives, graphs_in
 from ._queries import ask
 
 Decompositions = dict[Any, Callable[..., Any]]
@@ -48,7 +49,7 @@ def lack_for(x: torch.Tensor) -> str | None:
 
 def argument_for(node: fx.Node) -> Any:
     """As a signature names it."""
-    kind = next(kind for kind in _ARGUMENTS if isinstance(node.meta["val"], kind))
+    kind = next(kind for kind in _ARGUMENTS if gives(node, kind))
     return _ARGUMENTS[kind](node.name)
 
 
@@ -60,9 +61,8 @@ def announce_if_lacking(target: Any) -> None:
 
 def calls(module: fx.GraphModule) -> Iterator[fx.Node]:
     """Those of its subgraphs too."""
-    for part in module.modules():
-        if isinstance(part, fx.GraphModule):
-            yield from (node for node in part.graph.nodes if node.op == "call_function")
+    for graph in graphs_in(module):
+        yield from (node for node in graph.nodes if node.op == "call_function")
 
 
 def _is_lacking(node: fx.Node) -> bool:
