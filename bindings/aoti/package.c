@@ -1,7 +1,5 @@
 #include "package.h"
 
-#include "program/json.h"
-
 #include <string.h>
 
 static const char models[] = "data/aotinductor/";
@@ -11,15 +9,14 @@ static bool ends_with(const char *text, const char *end) {
 }
 
 /* For a member of a model's folder, its path from that folder's name on. Else NULL. */
-static const char *path_in_models(const wk_archive *archive, int slot) {
-  const char *path = archive->names.slots[slot].text;
-  bool is_inside = path && strncmp(path, models, strlen(models)) == 0;
-  return is_inside && strchr(path + strlen(models), '/') ? path + strlen(models) : NULL;
+static const char *path_in_models(const wk_archive *archive, int member) {
+  const char *path = wk_archive_name_after(archive, member, models);
+  return path && strchr(path, '/') ? path : NULL;
 }
 
 static const char *only_model(wk_scope *s, wk_pool *pool, const wk_archive *archive) {
   const char *only = NULL;
-  for (int i = 0; i < archive->names.capacity; i++) {
+  for (int i = 0; i < archive->names.count; i++) {
     const char *path = path_in_models(archive, i);
     const char *name = path ? wk_pool_string(s, pool, path, strcspn(path, "/")) : only;
     if (only && strcmp(only, name) != 0)
@@ -33,9 +30,8 @@ static const char *only_model(wk_scope *s, wk_pool *pool, const wk_archive *arch
   return only ? only : "";
 }
 
-static void read_metadata(wk_scope *s, wk_package *p, wk_member member) {
-  const wk_json *json =
-      wk_json_parse(s, &p->pool, "the package's metadata", member.data, member.size_bytes);
+static void read_metadata(wk_scope *s, wk_package *p, wk_archive *archive, int member) {
+  const wk_json *json = wk_archive_json(s, &p->pool, archive, member);
   p->device = wk_json_text(wk_json_get(json, "AOTI_DEVICE_KEY"), "");
   p->platform = wk_json_text(wk_json_get(json, "AOTI_PLATFORM"), "");
   p->machine = wk_json_text(wk_json_get(json, "AOTI_MACHINE"), "");
@@ -43,15 +39,19 @@ static void read_metadata(wk_scope *s, wk_package *p, wk_member member) {
   p->capability = wk_json_text(wk_json_get(json, "AOTI_COMPUTE_CAPABILITY"), "");
 }
 
-static void note_file(wk_scope *s, wk_package *p, const char *name, wk_member member) {
+static void note_file(wk_scope *s, wk_package *p, const char *name, wk_archive *archive,
+                      int member) {
   if (strchr(name, '/')) return;
-  if (ends_with(name, ".so") || ends_with(name, ".dylib")) p->library = member;
-  if (ends_with(name, "_weights.blob")) p->weights = member;
+  wk_zip_entry *entry = &archive->members[member];
+  if (ends_with(name, ".so") || ends_with(name, ".dylib"))
+    p->library = wk_zip_open(s, &p->pool, entry);
+  if (ends_with(name, "_weights.blob")) p->weights = wk_zip_open(s, &p->pool, entry);
   if (ends_with(name, "_metadata.json") && (!p->device || ends_with(name, "wrapper_metadata.json")))
-    read_metadata(s, p, member);
+    read_metadata(s, p, archive, member);
   if (!ends_with(name, ".cubin") && !ends_with(name, ".fatbin")) return;
-  p->kernels = wk_pool_grow(s, &p->pool, p->kernels, p->kernel_count, sizeof *p->kernels);
-  if (wk_ok(s)) p->kernels[p->kernel_count++] = (wk_package_file){name, member};
+  wk_package_file kernel = {name, wk_zip_open(s, &p->pool, entry)};
+  p->kernels = wk_pool_grow(s, &p->pool, p->kernels, p->kernel_count, sizeof kernel);
+  if (wk_ok(s)) p->kernels[p->kernel_count++] = kernel;
 }
 
 static wk_archive open_archive(wk_scope *s, wk_package *p, const char *path) {
@@ -65,7 +65,7 @@ bool wk_is_package(const char *path) {
   wk_package p = {0};
   wk_archive archive = open_archive(s, &p, path);
   bool has_model = false;
-  for (int i = 0; i < archive.names.capacity && wk_ok(s); i++)
+  for (int i = 0; i < archive.names.count && wk_ok(s); i++)
     has_model |= path_in_models(&archive, i) != NULL;
   has_model = has_model && wk_archive_find(&archive, "models/", "model.json") < 0;
   wk_package_close(&p);
@@ -77,11 +77,11 @@ wk_package wk_package_open(wk_scope *s, const char *path, const char *name) {
   wk_package p = {0};
   wk_archive archive = open_archive(s, &p, path);
   p.name = name || !wk_ok(s) ? name : only_model(s, &p.pool, &archive);
-  for (int i = 0; i < archive.names.capacity && wk_ok(s); i++) {
+  for (int i = 0; i < archive.names.count && wk_ok(s); i++) {
     const char *inside = path_in_models(&archive, i);
     size_t length = strlen(p.name);
     if (inside && strncmp(inside, p.name, length) == 0 && inside[length] == '/')
-      note_file(s, &p, inside + length + 1, archive.members[archive.names.slots[i].number]);
+      note_file(s, &p, inside + length + 1, &archive, i);
   }
   if (wk_ok(s) && !(p.library.data && p.device))
     wk_fail(s, WK_ERROR_VALUE,

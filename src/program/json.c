@@ -1,13 +1,17 @@
 #include "program/json.h"
 
-#include <limits.h>
+#include "program/file_limits.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* No double needs more digits than MOST_DIGITS to round as it should. */
-enum { DEEPEST = 256, MOST_DIGITS = 800, LARGEST_EXPONENT = 1000000 };
+enum { MOST_DIGITS = 800, LARGEST_EXPONENT = 1000000 };
+
+/* The items of an object with more members are followed by the addresses of its keys, in order. */
+enum { FEW_MEMBERS = 16 };
 
 static bool is_digit(char c) {
   return c >= '0' && c <= '9';
@@ -179,23 +183,55 @@ static bool read_key(parser *p) {
   return read_string(p, &key) && push(p, key) && (take(p, ':') || expected(p, "a colon"));
 }
 
+static const wk_json **index_of(const wk_json *object) {
+  return (const wk_json **)(object->items + 2 * (size_t)object->count);
+}
+
+static int compare_texts(const wk_json *a, const char *text, size_t length) {
+  if ((size_t)a->count != length) return (size_t)a->count < length ? -1 : 1;
+  return memcmp(a->text, text, length);
+}
+
+static int by_key(const void *left, const void *right) {
+  const wk_json *a = *(const wk_json *const *)left;
+  const wk_json *b = *(const wk_json *const *)right;
+  int order = compare_texts(a, b->text, (size_t)b->count);
+  return order ? order : (a > b) - (a < b);
+}
+
+/* Moves the items above `base` from the stack to a container. */
+static bool close_container(parser *p, int base, wk_json_kind kind, wk_json *value) {
+  size_t count = (size_t)(p->height - base);
+  *value = (wk_json){kind, (int)(kind == WK_JSON_OBJECT ? count / 2 : count)};
+  p->height = base;
+  if (count == 0) return true;
+  size_t key_count = kind == WK_JSON_OBJECT && value->count > FEW_MEMBERS ? count / 2 : 0;
+  wk_json *items =
+      wk_pool_alloc(p->s, p->pool, count * sizeof(wk_json) + key_count * sizeof(wk_json *), 1);
+  if (!items) return false;
+  value->items = memcpy(items, p->stack + base, count * sizeof *items);
+  for (size_t i = 0; i < key_count; i++)
+    index_of(value)[i] = &items[2 * i];
+  if (key_count) qsort((void *)index_of(value), key_count, sizeof(wk_json *), by_key);
+  return true;
+}
+
 static bool read_container(parser *p, int depth, wk_json_kind kind, wk_json *value) {
   bool has_keys = kind == WK_JSON_OBJECT;
   char close = has_keys ? '}' : ']';
   int base = p->height;
-  if (depth == DEEPEST) return expected(p, "less nesting");
+  if (depth == WK_MOST_NESTING) {
+    wk_fail(p->s, WK_ERROR_FILE, "%s has too much nesting: %d levels are the most", p->name,
+            WK_MOST_NESTING);
+    return false;
+  }
   while (!take(p, close)) {
     wk_json item;
     if (p->height > base && !take(p, ',')) return expected(p, "a comma or a closing bracket");
     if ((has_keys && !read_key(p)) || !read_value(p, depth + 1, &item) || !push(p, item))
       return false;
   }
-  int count = p->height - base;
-  *value = (wk_json){kind, has_keys ? count / 2 : count};
-  if (count)
-    value->items = wk_pool_copy(p->s, p->pool, p->stack + base, (size_t)count, sizeof *p->stack);
-  p->height = base;
-  return wk_ok(p->s);
+  return close_container(p, base, kind, value);
 }
 
 static bool read_value(parser *p, int depth, wk_json *value) {
@@ -223,10 +259,16 @@ static bool read_value(parser *p, int depth, wk_json *value) {
   return expected(p, "a value");
 }
 
+bool wk_json_check_size(wk_scope *s, const char *name, size_t size_bytes) {
+  if (size_bytes > WK_MOST_JSON_BYTES)
+    wk_fail(s, WK_ERROR_FILE, "%s has %zu bytes, but JSON may have %d", name, size_bytes,
+            WK_MOST_JSON_BYTES);
+  return wk_ok(s);
+}
+
 const wk_json *wk_json_parse(wk_scope *s, wk_pool *pool, const char *name, const void *text,
                              size_t size_bytes) {
-  if (size_bytes > INT_MAX)
-    wk_fail(s, WK_ERROR_FILE, "%s has %zu bytes, but JSON may have %d", name, size_bytes, INT_MAX);
+  wk_json_check_size(s, name, size_bytes);
   wk_json *root = wk_pool_alloc(s, pool, 1, sizeof *root);
   if (!root) return NULL;
   const char *start = size_bytes ? text : "";
@@ -252,7 +294,23 @@ const wk_json *wk_json_key(const wk_json *object, int index) {
   return value ? value - 1 : NULL;
 }
 
+static const wk_json *search(const wk_json *object, const char *key) {
+  const wk_json **keys = index_of(object);
+  size_t length = strlen(key);
+  int low = 0;
+  for (int high = object->count - 1; low < high;) {
+    int middle = low + (high - low) / 2;
+    if (compare_texts(keys[middle], key, length) < 0)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return compare_texts(keys[low], key, length) == 0 ? keys[low] + 1 : NULL;
+}
+
 const wk_json *wk_json_get(const wk_json *object, const char *key) {
+  if (!key || !wk_json_is(object, WK_JSON_OBJECT)) return NULL;
+  if (object->count > FEW_MEMBERS) return search(object, key);
   for (int i = 0; i < wk_json_count(object); i++)
     if (wk_json_equals(wk_json_key(object, i), key)) return wk_json_at(object, i);
   return NULL;

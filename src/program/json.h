@@ -24,10 +24,13 @@ typedef struct wk_json {
   };
 } wk_json;
 
+/* Fails if a text is too long to be parsed, for those who can tell before they have it. */
+bool wk_json_check_size(wk_scope *s, const char *name, size_t size_bytes);
+
 /* The result lives in `pool`, and needs `text` no longer. NULL after a failure, whose message calls
  * the text `name`. Bytes above ASCII pass unchecked. */
-WK_SHARED const wk_json *wk_json_parse(wk_scope *s, wk_pool *pool, const char *name,
-                                       const void *text, size_t size_bytes);
+const wk_json *wk_json_parse(wk_scope *s, wk_pool *pool, const char *name, const void *text,
+                             size_t size_bytes);
 
 /* Reads the number that `text` starts with, and gives its length: 0 if there is none. */
 size_t wk_json_read_number(const char *text, size_t size_bytes, wk_json *number);
@@ -50,7 +53,7 @@ int wk_json_count(const wk_json *json);
 const wk_json *wk_json_at(const wk_json *json, int index);
 const wk_json *wk_json_key(const wk_json *object, int index);
 
-/* The first member with this key. It searches, so walk a large object with wk_json_at(). */
+/* The first member with this key. A large object is searched by halves. */
 WK_SHARED const wk_json *wk_json_get(const wk_json *object, const char *key);
 
 WK_SHARED const char *wk_json_text(const wk_json *json, const char *otherwise);

@@ -17,6 +17,7 @@ void wk_plan_destroy(wk_plan *plan) {
   free(plan->batch.commands);
   free((void *)plan->batch.movables);
   free((void *)plan->ops);
+  wk_buffer_table_free(&plan->firsts);
   free(plan->givens);
   free(plan->results);
   free(plan);
@@ -52,23 +53,28 @@ static bool binding_fits(const wk_plan *plan, const wk_binding *given) {
 }
 
 /* The tape holds what it writes to be apart from every other slot. */
-static bool is_apart(const wk_plan *plan, const wk_binding *written) {
-  const wk_buffer *buffer = tensor_for(plan, written)->buffer;
+static bool writes_apart(wk_scope *s, wk_plan *plan) {
+  wk_buffer_table_clear(&plan->firsts);
   for (int i = 0; i < plan->given_count; i++) {
-    const wk_binding *other = &plan->givens[i];
-    if (other->slot && other->slot != written->slot && tensor_for(plan, other)->buffer == buffer)
+    const wk_binding *given = &plan->givens[i];
+    if (!given->is_written || given->first != i) continue;
+    if (wk_buffer_table_enter(s, &plan->firsts, tensor_for(plan, given)->buffer, i) != i)
+      return false;
+  }
+  for (int i = 0; i < plan->given_count && plan->firsts.count; i++) {
+    const wk_binding *given = &plan->givens[i];
+    if (given->slot && !given->is_written &&
+        wk_buffer_table_get(&plan->firsts, tensor_for(plan, given)->buffer) >= 0)
       return false;
   }
   return true;
 }
 
-bool wk_plan_fits(const wk_scope *s, const wk_plan *plan) {
+bool wk_plan_fits(wk_scope *s, wk_plan *plan) {
   if (plan->options != s->options || plan->default_dtype != s->default_dtype) return false;
   for (int i = 0; i < plan->given_count; i++)
     if (!binding_fits(plan, &plan->givens[i])) return false;
-  for (int i = 0; i < plan->given_count; i++)
-    if (plan->givens[i].is_written && !is_apart(plan, &plan->givens[i])) return false;
-  return true;
+  return writes_apart(s, plan);
 }
 
 void wk_plan_bind(wk_plan *plan, wk_slot *slot, wk_buffer *buffer) {
@@ -167,7 +173,7 @@ static wk_tensor *result_for(wk_scope *s, const wk_plan *plan, const wk_binding 
 void wk_plan_run(wk_scope *s, wk_plan *plan) {
   wk_frame frame = wk_frame_open(s);
   bind_slots(s, plan);
-  if (wk_ok(s)) (plan->random->touch_count ? run_drawing : run_batch)(s, plan);
+  if (wk_ok(s)) (plan->random->touches.count ? run_drawing : run_batch)(s, plan);
   for (int i = 0; i < plan->result_count && wk_ok(s); i++)
     plan->runner->values[plan->results[i].value] =
         wk_tensor_retain(result_for(s, plan, &plan->results[i]));

@@ -28,6 +28,7 @@ struct wk_plan {
 
   wk_binding *givens, *results;
   int given_count, result_count;
+  wk_buffer_table firsts; /* room for finding the givens that share a buffer */
   wk_tape tape;
   wk_slot *random, *arena;
   wk_buffer **buffers; /* for each slot: a constant's for good, and the others' during a run */
@@ -43,7 +44,7 @@ wk_plan *wk_plan_record(wk_scope *s, wk_runner *runner, int start);
 void wk_plan_destroy(wk_plan *plan);
 
 /* Whether it was made for such values as its runner has now, and the scope's settings. */
-bool wk_plan_fits(const wk_scope *s, const wk_plan *plan);
+bool wk_plan_fits(wk_scope *s, wk_plan *plan);
 
 /* Gives the runner the values that later nodes need. */
 void wk_plan_run(wk_scope *s, wk_plan *plan);

@@ -56,7 +56,7 @@ static void prepare(wk_scope *s, wk_program *program, wk_mapping bytes,
   program->output_count = program->model->graph->outputs.count;
 
   if (!program->device) program->device = wk_device_get(s, NULL, 0);
-  program->weights = (wk_weights){program->model, .is_mapped = program->file.data != NULL};
+  program->weights = (wk_weights){program->model, program->file};
   if (wk_ok(s)) wk_weights_load(s, &program->weights, program->device, options);
   program->runner = wk_runner_create(s, program, program->model->graph);
   place_stored(s, program);

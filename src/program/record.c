@@ -34,9 +34,7 @@ static void admit(wk_scope *s, recording *r, int value) {
   r->values[value] = x;
   if (!given || !x || !x->buffer) return;
 
-  given->first = 0;
-  while (plan->givens[given->first].like.buffer != x->buffer)
-    given->first++;
+  given->first = wk_buffer_table_enter(s, &plan->firsts, x->buffer, given->first);
   const wk_binding *first = &plan->givens[given->first];
   wk_buffer *buffer = NULL;
   if (first == given) {
@@ -59,6 +57,11 @@ static bool any_is_sparse(wk_tensor *const *values, wk_ids ids) {
   return false;
 }
 
+static void set_known(recording *r, wk_ids values, bool is_known) {
+  for (int i = 0; i < values.count; i++)
+    if (values.values[i] >= 0) r->is_known[values.values[i]] = is_known;
+}
+
 /* False, with the tape as it was, if the node has to run directly. */
 static bool record_node(wk_scope *s, recording *r, const wk_graph_node *node) {
   wk_plan *plan = r->plan;
@@ -69,8 +72,7 @@ static bool record_node(wk_scope *s, recording *r, const wk_graph_node *node) {
     if (!r->is_known[node->uses.values[i]]) admit(s, r, node->uses.values[i]);
   r->recorder->op = node->target;
   if (wk_ok(s)) wk_node_run(s, node, r->values, &r->recorder->device);
-  for (int i = 0; i < node->results.count; i++)
-    if (node->results.values[i] >= 0) r->is_known[node->results.values[i]] = true;
+  set_known(r, node->results, true);
   r->sees_storage |= strstr(node->target, "as_strided") || strstr(node->target, "storage_offset");
 
   if (r->recorder->meets_host)
@@ -92,28 +94,26 @@ static void bind_results(wk_scope *s, recording *r, wk_ids values) {
     wk_binding *result = add_binding(s, &plan->results, &plan->result_count, value, x);
     if (!result || !x || !x->buffer) continue;
     result->slot = wk_recorder_slot(s, r->recorder, x->buffer);
-    if (result->slot && result->slot->role == WK_TEMPORARY) result->slot->role = WK_RESULT;
+    if (!result->slot) return;
+    result->slot->is_handed_on = true;
+    if (result->slot->role == WK_TEMPORARY) result->slot->role = WK_RESULT;
   }
 }
 
 /* Programs often take one slice after another of a small tensor, such as its positions. */
 static bool may_shift(const recording *r, const wk_binding *given) {
   enum { MOST_BYTES = 1 << 20 };
-  const wk_plan *plan = r->plan;
-  if (r->sees_storage || given->is_written || given->slot->role != WK_GIVEN ||
-      wk_reach_bytes(&given->like) > MOST_BYTES)
-    return false;
-  for (int i = 0; i < plan->result_count; i++)
-    if (plan->results[i].slot == given->slot) return false;
-  return true;
+  return !r->sees_storage && !given->is_written && given->slot->role == WK_GIVEN &&
+         !given->slot->is_handed_on && wk_reach_bytes(&given->like) <= MOST_BYTES;
 }
 
-static void describe_givens(const recording *r) {
+static void describe_givens(wk_scope *s, const recording *r) {
   wk_plan *plan = r->plan;
   for (int i = 0; i < plan->given_count; i++) {
     wk_binding *given = &plan->givens[i];
     if (!given->slot) continue;
-    given->is_written = wk_slot_writer(given->slot, plan->tape.step_count) >= 0;
+    given->is_written = given->slot->writes.count > 0;
+    if (given->is_written) wk_weights_check_write(s, &plan->runner->program->weights, &given->like);
     given->may_shift = given->first == i && may_shift(r, given);
     plan->givens[given->first].may_shift &= given->first == i;
   }
@@ -122,10 +122,8 @@ static void describe_givens(const recording *r) {
 static void record_nodes(wk_scope *s, wk_plan *plan, int start) {
   wk_runner *runner = plan->runner;
   const wk_graph *graph = runner->graph;
-  recording r = {plan, wk_recorder_open(s, &plan->tape)};
+  recording r = {plan, wk_recorder_open(s, &plan->tape), runner->recorded, runner->is_known};
   if (!r.recorder) return;
-  r.values = (wk_tensor **)wk_host_alloc(s, (size_t)graph->value_count * sizeof(wk_tensor *));
-  r.is_known = wk_host_alloc(s, (size_t)graph->value_count * sizeof(bool));
   wk_frame frame = wk_frame_open(s);
   plan->end = start;
   r.recorder->counts_keys = wk_program_does(runner->program, WK_PASS_PRUNE);
@@ -138,13 +136,15 @@ static void record_nodes(wk_scope *s, wk_plan *plan, int start) {
   for (int i = start; i < plan->end; i++)
     bind_results(s, &r, graph->nodes[i].results);
   if (wk_ok(s)) {
-    describe_givens(&r);
+    describe_givens(s, &r);
     plan->random = r.recorder->random;
   }
   wk_frame_close(s, frame, NULL);
   wk_recorder_close(r.recorder);
-  free((void *)r.values);
-  free(r.is_known);
+  for (int i = start; i <= plan->end && i < graph->node_count; i++) {
+    set_known(&r, graph->nodes[i].uses, false);
+    set_known(&r, graph->nodes[i].results, false);
+  }
 }
 
 static void optimize(wk_scope *s, wk_plan *plan) {
@@ -200,7 +200,7 @@ static void make_batch(wk_scope *s, wk_plan *plan) {
   }
   for (int i = 0; i < tape->slot_count; i++) {
     wk_slot *slot = tape->slots[i];
-    if (slot->role != WK_CONSTANT && (slot->touch_count || slot == plan->arena))
+    if (slot->role != WK_CONSTANT && (slot->touches.count || slot == plan->arena))
       batch->movables[batch->movable_count++] = &slot->buffer;
   }
   free(tape->steps);

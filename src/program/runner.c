@@ -1,5 +1,6 @@
 #include "program/runner.h"
 
+#include "program/model/effects.h"
 #include "program/plan.h"
 #include "program/sighting.h"
 
@@ -22,6 +23,8 @@ wk_runner *wk_runner_create(wk_scope *s, wk_program *program, const wk_graph *gr
   runner->stations = wk_host_alloc(s, (size_t)graph->node_count * sizeof(wk_station));
   runner->values = wk_host_alloc(s, (size_t)graph->value_count * sizeof(wk_tensor *));
   runner->last_uses = wk_host_alloc(s, (size_t)graph->value_count * sizeof(int));
+  runner->recorded = wk_host_alloc(s, (size_t)graph->value_count * sizeof(wk_tensor *));
+  runner->is_known = wk_host_alloc(s, (size_t)graph->value_count * sizeof(bool));
   for (int i = 0; i < graph->node_count && wk_ok(s); i++) {
     const wk_graph_node *node = &graph->nodes[i];
     wk_station *station = &runner->stations[i];
@@ -59,6 +62,8 @@ void wk_runner_destroy(wk_runner *runner) {
   free(runner->stations);
   free((void *)runner->values);
   free(runner->last_uses);
+  free((void *)runner->recorded);
+  free(runner->is_known);
   free(runner);
 }
 
@@ -120,6 +125,10 @@ static void run_subgraphs(wk_scope *s, wk_runner *runner, int at) {
 
 static void run_op(wk_scope *s, wk_runner *runner, const wk_graph_node *node) {
   wk_program *program = runner->program;
+  for (int i = 0; i < node->uses.count; i++) {
+    const wk_tensor *x = runner->values[node->uses.values[i]];
+    if (x && wk_node_writes(node, i) && !wk_weights_check_write(s, &program->weights, x)) return;
+  }
   wk_event *start = wk_sighting_begin(s, program);
   wk_node_run(s, node, runner->values, program->device);
   wk_sighting_end_op(s, program, start, node->target);
@@ -144,7 +153,7 @@ static void run_directly(wk_scope *s, wk_runner *runner, int at) {
 }
 
 /* Takes the plan that fits out of a list. If none does, the list is cut to leave room for one. */
-static wk_plan *take_fitting(const wk_scope *s, wk_plan **link) {
+static wk_plan *take_fitting(wk_scope *s, wk_plan **link) {
   for (int place = 1; *link; link = &(*link)->next, place++) {
     wk_plan *plan = *link;
     if (wk_plan_fits(s, plan)) {

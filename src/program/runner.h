@@ -23,6 +23,10 @@ struct wk_runner {
 
   /* The last node that uses a value, or else makes it. Outputs and what is kept last longer. */
   int *last_uses;
+
+  /* For the recording under way: the values on its recorder. Between recordings none is known. */
+  wk_tensor **recorded;
+  bool *is_known;
 };
 
 /* NULL after a failure. */

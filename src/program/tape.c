@@ -1,7 +1,6 @@
 #include "program/tape.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 wk_command *wk_tape_at(const wk_tape *tape, int step, wk_primitive primitive) {
   if (step < 0 || tape->steps[step].is_dropped) return NULL;
@@ -20,30 +19,13 @@ wk_slot *wk_tape_add_slot(wk_scope *s, wk_tape *tape, wk_role role, size_t size_
   return tape->slots[tape->slot_count++] = slot;
 }
 
-/* The place of the first touch by `step` or a later one. */
-static int touch_from(const wk_slot *slot, int step) {
-  int low = 0;
-  for (int high = slot->touch_count; low < high;) {
-    int middle = low + (high - low) / 2;
-    if (slot->touches[middle].step < step)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
 static void enter(wk_scope *s, wk_tape *tape, int step) {
   wk_accesses accesses = wk_accesses_of(&tape->steps[step].command);
   tape->steps[step].is_dropped = false;
   for (int i = 0; i < accesses.count; i++) {
     wk_slot *slot = wk_slot_of(*accesses.each[i].operand);
-    slot->touches = wk_host_grow(s, slot->touches, slot->touch_count, sizeof(wk_touch));
-    if (!wk_ok(s)) return;
-    int place = touch_from(slot, step + 1);
-    memmove(slot->touches + place + 1, slot->touches + place,
-            (size_t)(slot->touch_count++ - place) * sizeof(wk_touch));
-    slot->touches[place] = (wk_touch){step, accesses.each[i].writes};
+    wk_step_set_add(s, &slot->touches, step);
+    if (accesses.each[i].writes) wk_step_set_add(s, &slot->writes, step);
   }
 }
 
@@ -52,12 +34,8 @@ void wk_tape_drop(wk_tape *tape, int step) {
   tape->steps[step].is_dropped = true;
   for (int i = 0; i < accesses.count; i++) {
     wk_slot *slot = wk_slot_of(*accesses.each[i].operand);
-    int first = touch_from(slot, step);
-    int end = touch_from(slot, step + 1);
-    if (first == end) continue;
-    memmove(slot->touches + first, slot->touches + end,
-            (size_t)(slot->touch_count - end) * sizeof(wk_touch));
-    slot->touch_count -= end - first;
+    wk_step_set_remove(&slot->touches, step);
+    wk_step_set_remove(&slot->writes, step);
   }
 }
 
@@ -77,7 +55,8 @@ void wk_tape_replace(wk_scope *s, wk_tape *tape, int step, const wk_command *com
 
 void wk_tape_free(wk_tape *tape) {
   for (int i = 0; i < tape->slot_count; i++) {
-    free(tape->slots[i]->touches);
+    wk_step_set_free(&tape->slots[i]->touches);
+    wk_step_set_free(&tape->slots[i]->writes);
     free(tape->slots[i]);
   }
   free((void *)tape->slots);
@@ -86,8 +65,8 @@ void wk_tape_free(wk_tape *tape) {
 
 void wk_tape_rename(wk_scope *s, wk_tape *tape, int end, wk_slot *from, wk_slot *to,
                     int64_t offset_bytes) {
-  while (from->touch_count && from->touches[0].step < end && wk_ok(s)) {
-    int step = from->touches[0].step;
+  while (wk_slot_is_touched(from, -1, end) && wk_ok(s)) {
+    int step = wk_step_first(&from->touches);
     wk_command command = tape->steps[step].command;
     wk_accesses accesses = wk_accesses_of(&command);
     for (int i = 0; i < accesses.count; i++) {
@@ -101,26 +80,20 @@ void wk_tape_rename(wk_scope *s, wk_tape *tape, int end, wk_slot *from, wk_slot 
 }
 
 int wk_slot_writer(const wk_slot *slot, int step) {
-  for (int i = touch_from(slot, step) - 1; i >= 0; i--)
-    if (slot->touches[i].writes) return slot->touches[i].step;
-  return -1;
+  return wk_step_before(&slot->writes, step);
 }
 
 bool wk_slot_is_written(const wk_slot *slot, int after, int before) {
-  for (int i = touch_from(slot, after + 1), end = touch_from(slot, before); i < end; i++)
-    if (slot->touches[i].writes) return true;
-  return false;
+  return wk_step_after(&slot->writes, after) < before;
 }
 
 bool wk_slot_is_touched(const wk_slot *slot, int after, int before) {
-  return touch_from(slot, after + 1) < touch_from(slot, before);
+  return wk_step_after(&slot->touches, after) < before;
 }
 
 int wk_slot_heir(const wk_slot *slot, int step) {
-  int first = touch_from(slot, step + 1);
-  if (slot->role != WK_TEMPORARY || first == slot->touch_count) return -1;
-  int heir = slot->touches[first].step;
-  return slot->touches[slot->touch_count - 1].step == heir ? heir : -1;
+  int heir = wk_step_after(&slot->touches, step);
+  return slot->role == WK_TEMPORARY && heir == wk_step_last(&slot->touches) ? heir : -1;
 }
 
 bool wk_tape_may_move(const wk_tape *tape, int step, int to) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "prim/access.h"
+#include "program/step_set.h"
 
 typedef enum wk_role {
   WK_TEMPORARY, /* no one sees it once the tape has run */
@@ -15,18 +16,14 @@ typedef enum wk_role {
   WK_CONSTANT,  /* given, and the same in every run */
 } wk_role;
 
-typedef struct wk_touch {
-  int step;
-  bool writes;
-} wk_touch;
-
 /* Every operand of a tape lies in a slot, whose buffer is pointed at real memory for each run. */
 typedef struct wk_slot {
   wk_buffer buffer;
   wk_role role;
-  int number;        /* its place among the tape's */
-  wk_touch *touches; /* in order, one for each operand */
-  int touch_count;
+  bool is_handed_on;   /* a value that outlasts the tape lies here */
+  int number;          /* its place among the tape's */
+  wk_step_set touches; /* the steps that have an operand here */
+  wk_step_set writes;  /* those that write one */
 } wk_slot;
 
 typedef struct wk_step {

@@ -1,125 +1,82 @@
-/* The offsets below are those of the zip specification's records. */
 #include "program/model/archive.h"
+
+#include "program/file_limits.h"
 
 #include <stdio.h>
 #include <string.h>
 
-enum {
-  LOCAL_HEADER = 0x04034B50,
-  DIRECTORY_ENTRY = 0x02014B50,
-  END = 0x06054B50,
-  END_64 = 0x06064B50,
-  END_64_LOCATOR = 0x07064B50,
-};
-enum { LOCAL_BYTES = 30, ENTRY_BYTES = 46, END_BYTES = 22, LOCATOR_BYTES = 20 };
-
-typedef struct file {
-  wk_scope *s;
-  const uint8_t *data;
-  uint64_t size_bytes;
-} file;
-
-static bool check(const file *f, bool holds) {
-  if (!holds) wk_fail(f->s, WK_ERROR_VALUE, "the .pt2 file is damaged: its zip records disagree");
-  return wk_ok(f->s);
-}
-
-static bool check_span(const file *f, uint64_t at, uint64_t size_bytes) {
-  return check(f, at <= f->size_bytes && size_bytes <= f->size_bytes - at);
-}
-
-static uint64_t number_at(const file *f, uint64_t at, int size_bytes) {
-  uint64_t number = 0;
-  if (!check_span(f, at, (uint64_t)size_bytes)) return 0;
-  while (size_bytes--)
-    number = number << 8 | f->data[at + (uint64_t)size_bytes];
-  return number;
-}
-
-/* The last record may be followed by a comment. */
-static uint64_t find_end(const file *f) {
-  for (uint64_t back = END_BYTES; back <= f->size_bytes && back <= END_BYTES + UINT16_MAX; back++)
-    if (number_at(f, f->size_bytes - back, 4) == END &&
-        number_at(f, f->size_bytes - back + 20, 2) == back - END_BYTES)
-      return f->size_bytes - back;
-  bool starts_well = f->size_bytes >= 4 && number_at(f, 0, 4) == LOCAL_HEADER;
-  wk_fail(f->s, WK_ERROR_VALUE,
-          starts_well ? "the .pt2 file is cut short: it has no zip directory"
-                      : "expected a .pt2 file from torch.export.save, got one that is no zip file");
-  return 0;
-}
-
-/* Gives its offset. */
-static uint64_t find_directory(const file *f, uint64_t *count) {
-  uint64_t end = find_end(f);
-  if (end < LOCATOR_BYTES || number_at(f, end - LOCATOR_BYTES, 4) != END_64_LOCATOR) {
-    *count = number_at(f, end + 10, 2);
-    return number_at(f, end + 16, 4);
+static const char *kind_of(wk_member file) {
+  static const struct {
+    size_t at;
+    const char *mark, *kind;
+  } kinds[] = {
+      {2, "\x8a\x0a\x6c\xfc\x9c\x46", WK_CHECKPOINT},
+      {0, "\x1f\x8b", "a gzip file. Unpack it first"},
+      {0, "version https://git-lfs", "a Git LFS pointer. Fetch the file with `git lfs pull`"},
+      {0, "\x93NUMPY", "a .npy file"},
+      {0, "GGUF", "a GGUF file"},
+      {4, "ET12", "a .pte file, which ExecuTorch runs"},
+      {8, "{\"", "a .safetensors file, which holds tensors and no graph"},
+      {0, "\x80", "a pickle, which wick never reads. Save the model with torch.export"},
+  };
+  for (int i = 0; i < WK_COUNT(kinds); i++) {
+    size_t length = strlen(kinds[i].mark);
+    if (file.size_bytes >= kinds[i].at + length &&
+        memcmp((const char *)file.data + kinds[i].at, kinds[i].mark, length) == 0)
+      return kinds[i].kind;
   }
-  end = number_at(f, end - LOCATOR_BYTES + 8, 8);
-  check(f, number_at(f, end, 4) == END_64);
-  *count = number_at(f, end + 32, 8);
-  return number_at(f, end + 48, 8);
+  return file.size_bytes ? "one that is no zip file" : "an empty file";
 }
 
-enum { SIZE, PACKED_SIZE, HEADER, FIELDS };
+/* The length of the folder in which a path is `name`, or SIZE_MAX. */
+static size_t folder_of(const char *path, const char *name) {
+  if (strlen(path) < strlen(name)) return SIZE_MAX;
+  size_t length = strlen(path) - strlen(name);
+  bool is_named = strcmp(path + length, name) == 0 && (length == 0 || path[length - 1] == '/');
+  return is_named ? length : SIZE_MAX;
+}
 
-/* A field that overflows has all its bits set, and its value among the entry's extras. */
-static void widen(const file *f, uint64_t extras, uint64_t end, uint64_t *fields) {
-  enum { ZIP_64 = 1 };
-  while (extras < end && wk_ok(f->s) && number_at(f, extras, 2) != ZIP_64)
-    extras += 4 + number_at(f, extras + 2, 2);
-  for (int i = 0; i < FIELDS; i++) {
-    if (fields[i] != UINT32_MAX || !check(f, extras < end)) continue;
-    fields[i] = number_at(f, extras + 4, 8);
-    extras += 8;
+/* PyTorch puts all in one folder. Zipping again may drop it, wrap it, and put files beside it. */
+static const char *find_root(wk_scope *s, wk_pool *pool, wk_zip zip) {
+  static const char *const marks[] = {"archive_format", "models/model.json"};
+  const char *path = zip.count ? zip.entries[0].path : "";
+  size_t shortest = SIZE_MAX;
+  for (int i = 0; i < zip.count; i++) {
+    for (int mark = 0; mark < WK_COUNT(marks); mark++) {
+      size_t length = folder_of(zip.entries[i].path, marks[mark]);
+      if (length >= shortest) continue;
+      path = zip.entries[i].path;
+      shortest = length;
+    }
   }
+  if (shortest == SIZE_MAX) shortest = strchr(path, '/') ? strcspn(path, "/") + 1 : 0;
+  return wk_pool_string(s, pool, path, shortest);
 }
 
 int wk_archive_add(wk_scope *s, wk_pool *pool, wk_archive *archive, const char *name,
-                   wk_member member) {
-  archive->members = wk_pool_grow(s, pool, archive->members, archive->count, sizeof member);
-  wk_names_set(s, pool, &archive->names, name, archive->count);
+                   wk_zip_entry member) {
+  if (wk_names_get(&archive->names, name) < 0)
+    archive->members = wk_pool_grow(s, pool, archive->members, archive->names.count, sizeof member);
+  int number = wk_names_enter(s, pool, &archive->names, name);
   if (!wk_ok(s)) return -1;
-  archive->members[archive->count] = member;
-  return archive->count++;
-}
-
-/* Gives the offset of the next entry. */
-static uint64_t read_entry(const file *f, wk_pool *pool, wk_archive *archive, uint64_t at) {
-  check(f, number_at(f, at, 4) == DIRECTORY_ENTRY);
-  uint64_t name_bytes = number_at(f, at + 28, 2);
-  uint64_t extras = at + ENTRY_BYTES + name_bytes;
-  uint64_t end = extras + number_at(f, at + 30, 2);
-  uint64_t fields[] = {number_at(f, at + 24, 4), number_at(f, at + 20, 4),
-                       number_at(f, at + 42, 4)};
-  widen(f, extras, end, fields);
-  if (!check_span(f, at + ENTRY_BYTES, name_bytes)) return 0;
-  const char *name =
-      wk_pool_string(f->s, pool, (const char *)f->data + at + ENTRY_BYTES, name_bytes);
-  if (number_at(f, at + 10, 2) != 0)
-    wk_fail(f->s, WK_ERROR_UNSUPPORTED,
-            "the .pt2 file holds %s compressed. Use the file as torch.export.save wrote it", name);
-
-  uint64_t header = fields[HEADER];
-  check(f, number_at(f, header, 4) == LOCAL_HEADER && fields[SIZE] == fields[PACKED_SIZE]);
-  uint64_t start =
-      header + LOCAL_BYTES + number_at(f, header + 26, 2) + number_at(f, header + 28, 2);
-  if (!check_span(f, start, fields[SIZE])) return 0;
-  const char *slash = strchr(name, '/');
-  wk_archive_add(f->s, pool, archive, slash ? slash + 1 : name,
-                 (wk_member){f->data + start, fields[SIZE]});
-  return end + number_at(f, at + 32, 2);
+  archive->members[number] = member;
+  return number;
 }
 
 wk_archive wk_archive_read(wk_scope *s, wk_pool *pool, const void *data, size_t size_bytes) {
-  const file f = {s, data, size_bytes};
-  uint64_t count = 0;
-  uint64_t at = find_directory(&f, &count);
-  check(&f, count <= size_bytes / ENTRY_BYTES && count < INT32_MAX / 4);
-  wk_archive archive = {0};
-  for (uint64_t i = 0; i < count && wk_ok(s); i++)
-    at = read_entry(&f, pool, &archive, at);
+  wk_member file = {data, size_bytes};
+  wk_archive archive = {.text_room_bytes = WK_FREE_TEXT_BYTES + WK_MOST_TEXT_RATIO * size_bytes};
+  if (!wk_is_zip(file)) {
+    wk_fail(s, WK_ERROR_VALUE, "expected a .pt2 file from torch.export.save, got %s",
+            kind_of(file));
+    return archive;
+  }
+  wk_zip zip = wk_zip_read(s, pool, file);
+  const char *root = find_root(s, pool, zip);
+  size_t length = strlen(root);
+  for (int i = 0; i < zip.count && wk_ok(s); i++)
+    if (strncmp(zip.entries[i].path, root, length) == 0)
+      wk_archive_add(s, pool, &archive, zip.entries[i].path + length, zip.entries[i]);
   return archive;
 }
 
@@ -127,4 +84,41 @@ int wk_archive_find(const wk_archive *archive, const char *folder, const char *n
   char path[1024];
   bool fits = (size_t)snprintf(path, sizeof path, "%s%s", folder, name) < sizeof path;
   return fits ? wk_names_get(&archive->names, path) : -1;
+}
+
+const char *wk_archive_name_after(const wk_archive *archive, int member, const char *start) {
+  const char *name = archive->names.each[member].text;
+  return strncmp(name, start, strlen(start)) == 0 ? name + strlen(start) : NULL;
+}
+
+bool wk_archive_has(const wk_archive *archive, const char *start) {
+  for (int i = 0; i < archive->names.count; i++)
+    if (wk_archive_name_after(archive, i, start)) return true;
+  return false;
+}
+
+wk_member wk_archive_text(wk_scope *s, wk_pool *pool, wk_archive *archive, int member) {
+  wk_zip_entry *entry = &archive->members[member];
+  size_t inflated_bytes = entry->bytes.data ? 0 : entry->bytes.size_bytes;
+  if (inflated_bytes > archive->text_room_bytes)
+    wk_fail(s, WK_ERROR_UNSUPPORTED,
+            "%s inflates to %zu bytes, and %zu is the most for a file of this size. Zip it without "
+            "compression",
+            entry->path, inflated_bytes, archive->text_room_bytes);
+  else
+    archive->text_room_bytes -= inflated_bytes;
+  return wk_zip_open(s, pool, entry);
+}
+
+const wk_json *wk_archive_json(wk_scope *s, wk_pool *pool, wk_archive *archive, int member) {
+  if (member < 0) return NULL;
+  const char *name = archive->names.each[member].text;
+  wk_zip_entry closed = archive->members[member];
+  if (!wk_json_check_size(s, name, closed.bytes.size_bytes)) return NULL;
+  wk_pool room = {0};
+  wk_member text = wk_archive_text(s, &room, archive, member);
+  const wk_json *json = wk_json_parse(s, pool, name, text.data, text.size_bytes);
+  archive->members[member] = closed;
+  wk_pool_free(&room);
+  return json;
 }

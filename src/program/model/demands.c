@@ -40,10 +40,9 @@ struct wk_demands {
 static const range unbounded = {INT64_MIN, INT64_MAX};
 static const wk_tensors no_inputs = {NULL, 0};
 
-static wk_size_formula parse(wk_scope *s, wk_demands *d, const char *text, const wk_port *inputs,
-                             int input_count) {
-  wk_size_formula formula =
-      wk_size_formula_parse(s, d->pool, (wk_vocabulary){&d->symbols, inputs, input_count}, text);
+static wk_size_formula parse(wk_scope *s, wk_demands *d, const char *text,
+                             wk_vocabulary vocabulary) {
+  wk_size_formula formula = wk_size_formula_parse(s, d->pool, vocabulary, text);
   if (d->value_count < d->symbols.count) {
     d->value_count = 2 * d->symbols.count;
     d->values = wk_pool_alloc(s, d->pool, (size_t)d->value_count, sizeof(wk_scalar));
@@ -95,7 +94,7 @@ static int64_t bound_at(wk_demands *d, const variable *v, int64_t symbol, int64_
 
 static variable read_variable(wk_scope *s, wk_demands *d, const wk_json *json) {
   const char *text = wk_json_text(wk_json_get(wk_json_get(json, "as_expr"), "expr_str"), "");
-  variable v = {.formula = parse(s, d, text, NULL, 0), .bounds = unbounded};
+  variable v = {.formula = parse(s, d, text, (wk_vocabulary){&d->symbols}), .bounds = unbounded};
   v.symbol = linear_symbol(v.formula);
   if (v.symbol < 0) return v;
   wk_scalar rest = value_at(d, &v, 0);
@@ -149,10 +148,12 @@ void wk_demand_number(wk_scope *s, wk_demands *d, int input, const wk_json *numb
 
 void wk_demand_guards(wk_scope *s, wk_demands *d, const wk_port *inputs, int input_count,
                       const wk_json *guards) {
+  wk_vocabulary vocabulary = {&d->symbols};
+  if (wk_json_count(guards)) wk_vocabulary_add_inputs(s, d->pool, &vocabulary, inputs, input_count);
   d->guards = wk_pool_alloc(s, d->pool, (size_t)wk_json_count(guards), sizeof(guard));
   for (int i = 0; i < wk_json_count(guards) && wk_ok(s); i++) {
     const char *text = wk_json_text(wk_json_at(guards, i), "");
-    guard read = {parse(s, d, text, inputs, input_count)};
+    guard read = {parse(s, d, text, vocabulary)};
     if (!read.formula.count) continue;
     read.text = wk_pool_text(s, d->pool, text);
     d->guards[d->guard_count++] = read;
@@ -185,8 +186,8 @@ static void check_port(wk_scope *s, const wk_port *port, const wk_tensor *x) {
     wk_fail(s, WK_ERROR_TYPE, "expected `%s` to be %s, got %s", port->name,
             wk_dtype_name(port->dtype), wk_dtype_name(x->dtype));
   if (x->rank != port->least.count)
-    wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have sizes %s, got %s", port->name, port->shape,
-            wk_show(wk_sizes(x)).text);
+    wk_fail(s, WK_ERROR_VALUE, "expected `%s` to have %d dimension%s, got %d", port->name,
+            port->least.count, port->least.count == 1 ? "" : "s", x->rank);
   for (int dim = 0; dim < x->rank && wk_ok(s); dim++)
     check_bounds(s, port, dim, (range){port->least.values[dim], port->most.values[dim]},
                  x->sizes[dim]);
@@ -219,19 +220,40 @@ static void check_variable(wk_scope *s, const wk_demands *d, const variable *v, 
           subject(port, v->dim).text, formula, expected.integer, given);
 }
 
-bool wk_demands_check(wk_scope *s, wk_demands *d, const wk_port *ports, wk_tensors inputs) {
-  for (int i = 0; i < inputs.count && wk_ok(s); i++)
-    check_port(s, &ports[i], inputs.values[i]);
-  if (!wk_ok(s)) return false;
-  solve(d, inputs);
-  for (const variable *v = d->variables; v && v < d->variables + d->variable_count; v++)
+/* Adds the whole picture to the message of a failure. */
+static bool refuse(wk_scope *s, const wk_port *port, const wk_tensor *x) {
+  size_t length = strlen(s->message);
+  if (!port->is_number && !x->is_number)
+    snprintf(s->message + length, sizeof s->message - length,
+             ": the model takes %s %s there, and was given %s %s", wk_dtype_name(port->dtype),
+             port->shape, wk_dtype_name(x->dtype), wk_show(wk_sizes(x)).text);
+  return false;
+}
+
+static bool check_relations(wk_scope *s, const wk_demands *d, const wk_port *ports,
+                            wk_tensors inputs) {
+  for (int i = 0; i < d->variable_count; i++) {
+    const variable *v = &d->variables[i];
     check_variable(s, d, v, &ports[v->input], given_for(v, inputs));
+    if (!wk_ok(s)) return refuse(s, &ports[v->input], inputs.values[v->input]);
+  }
   for (int i = 0; i < d->guard_count; i++) {
     wk_scalar holds = wk_size_formula_value(d->guards[i].formula, d->values, inputs);
     if (holds.dtype == WK_BOOL && !holds.integer)
       wk_fail(s, WK_ERROR_VALUE, "expected inputs for which %s, as the export assumed",
               d->guards[i].text);
   }
+  return wk_ok(s);
+}
+
+bool wk_demands_check(wk_scope *s, wk_demands *d, const wk_port *ports, wk_tensors inputs) {
+  if (!wk_ok(s)) return false;
+  for (int i = 0; i < inputs.count; i++) {
+    check_port(s, &ports[i], inputs.values[i]);
+    if (!wk_ok(s)) return refuse(s, &ports[i], inputs.values[i]);
+  }
+  solve(d, inputs);
+  check_relations(s, d, ports, inputs);
   for (int i = 0; i < d->value_count; i++)
     d->values[i] = WK_NO_SCALAR;
   return wk_ok(s);

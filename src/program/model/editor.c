@@ -12,10 +12,11 @@ static bool is_written_since(const wk_editor *e, int value, int node) {
 }
 
 wk_graph_node *wk_maker(const wk_editor *e, int value, const char *names) {
+  enum { MOST_USES = 2 * WK_MAX_RANK }; /* no part of a pattern has more */
   int at = value < 0 ? -1 : e->values[value].maker;
   wk_graph_node *node = at < 0 ? NULL : &e->graph->nodes[at];
-  if (!node || !wk_node_is(node, names) || wk_result_of(node) != value ||
-      is_written_since(e, value, at))
+  if (!node || node->uses.count > MOST_USES || !wk_node_is(node, names) ||
+      wk_result_of(node) != value || is_written_since(e, value, at))
     return NULL;
   for (int i = 0; i < node->uses.count; i++)
     if (is_written_since(e, node->uses.values[i], at) || wk_node_writes(node, i)) return NULL;
@@ -93,9 +94,9 @@ static void count_uses(wk_editor *e, wk_ids uses, int change) {
 
 /* The ops that patterns are made of. Any other may draw random numbers, or check something. */
 static const char parts[] =
-    "to to_copy type_as contiguous view reshape expand permute transpose mT unsqueeze slice add "
-    "sub "
-    "mul div neg pow square sqrt rsqrt reciprocal mean var where masked_fill eq any logical_not "
+    "to to_copy type_as contiguous view reshape expand permute transpose mT unsqueeze slice "
+    "add sub mul div neg pow square sqrt rsqrt reciprocal mean var where masked_fill eq any "
+    "logical_not "
     "full_like zeros_like scalar_tensor softmax softmax_int safe_softmax matmul bmm rms_norm "
     "layer_norm";
 

@@ -50,18 +50,23 @@ bool wk_node_writes(const wk_graph_node *node, int use) {
   return first && (first->is_written || as_input(node, use, 1)->is_written);
 }
 
-static void relate_through_subgraphs(wk_graph *graph, const wk_graph_node *node) {
+/* A subgraph's inputs are its first values, so a family that has one goes by its number. */
+static void relate_through(wk_graph *graph, const wk_graph_node *node, const wk_graph *inner) {
+  const int *operands = node->uses.values + (node->kind == WK_NODE_COND);
+  for (int i = 0; i < inner->inputs.count; i++)
+    relate(graph, operands[i], operands[inner->facts[i].family]);
   for (int i = 0; i < node->results.count; i++) {
-    int result = node->results.values[i];
-    if (node->kind == WK_NODE_WHILE) relate(graph, result, node->uses.values[i]);
-    for (int which = node->kind == WK_NODE_WHILE; which < 2; which++) {
-      const wk_graph *inner = node->graphs[which];
-      int family = inner->facts[inner->outputs.values[i]].family;
-      for (int use = node->kind == WK_NODE_COND; use < node->uses.count; use++)
-        if (as_input(node, use, which)->family == family)
-          relate(graph, result, node->uses.values[use]);
-    }
+    int family = inner->facts[inner->outputs.values[i]].family;
+    if (family < inner->inputs.count) relate(graph, node->results.values[i], operands[family]);
   }
+}
+
+static void relate_through_subgraphs(wk_graph *graph, const wk_graph_node *node) {
+  if (node->uses.count == 0) return;
+  relate_through(graph, node, node->graphs[1]);
+  if (node->kind == WK_NODE_COND) relate_through(graph, node, node->graphs[0]);
+  for (int i = 0; node->kind == WK_NODE_WHILE && i < node->results.count; i++)
+    relate(graph, node->results.values[i], node->uses.values[i]);
 }
 
 static bool converts(const wk_graph *graph, const wk_graph_node *node, int from, int to) {
@@ -95,8 +100,8 @@ static void relax_view(wk_scope *s, wk_pool *pool, const wk_graph *graph, wk_gra
 }
 
 void wk_trace_effects(wk_scope *s, wk_pool *pool, wk_graph *graph) {
-  wk_graph_node *end = graph->nodes + graph->node_count;
-  for (wk_graph_node *node = graph->nodes; node < end; node++) {
+  wk_graph_node *end = graph->nodes ? graph->nodes + graph->node_count : NULL;
+  for (wk_graph_node *node = graph->nodes; node != end; node++) {
     if (node->kind == WK_NODE_OP) {
       relate_results(graph, node);
       continue;
@@ -105,7 +110,7 @@ void wk_trace_effects(wk_scope *s, wk_pool *pool, wk_graph *graph) {
     wk_trace_effects(s, pool, node->graphs[1]);
     relate_through_subgraphs(graph, node);
   }
-  for (const wk_graph_node *node = graph->nodes; node < end; node++)
+  for (const wk_graph_node *node = graph->nodes; node != end; node++)
     for (int use = 0; use < node->uses.count; use++)
       if (wk_node_writes(node, use))
         graph->facts[family_of(graph, node->uses.values[use])].is_written = true;
@@ -113,6 +118,6 @@ void wk_trace_effects(wk_scope *s, wk_pool *pool, wk_graph *graph) {
     graph->facts[value].family = family_of(graph, value);
     graph->facts[value].is_written = graph->facts[graph->facts[value].family].is_written;
   }
-  for (wk_graph_node *node = graph->nodes; node < end && wk_ok(s); node++)
+  for (wk_graph_node *node = graph->nodes; node != end && wk_ok(s); node++)
     relax_view(s, pool, graph, node);
 }

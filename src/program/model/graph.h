@@ -80,6 +80,7 @@ typedef struct wk_facts {
   wk_dims sizes, strides;
   wk_dims order; /* of the dimensions in memory, outermost first. Empty unless it was dense. */
 
+  bool is_fresh;   /* an op makes it in memory of its own */
   int family;      /* the first of the values that it may share memory with */
   bool is_written; /* some node writes one of that family */
 } wk_facts;

@@ -9,6 +9,9 @@
 
 enum { QUERY, KEY, VALUE, MASK, SCALE, KEY_IS_TURNED, MASK_HIDES, IS_SAFE, IS_FLAT, ARGUMENTS };
 
+/* How far a search goes back along nodes that many others may share. */
+enum { MOST_STEPS = 32 };
+
 /* A stack of matrices, which is `factor` times `value`, or times its transposes. */
 typedef struct stack {
   int value;
@@ -43,7 +46,7 @@ static int copied_by(const wk_editor *e, int value) {
 }
 
 static int uncopied(const wk_editor *e, int value) {
-  while (copied_by(e, value) >= 0)
+  for (int step = 0; step < MOST_STEPS && copied_by(e, value) >= 0; step++)
     value = copied_by(e, value);
   return value;
 }
@@ -98,9 +101,11 @@ static bool move_to(stack *x, int value) {
 /* The earliest form of an operand whose leading sizes are those of the scores. */
 static stack operand_of(const wk_editor *e, stack x, int scores, bool may_scale) {
   stack found = {-1};
-  do {
+  for (int step = 0; step < MOST_STEPS; step++) {
     if (lead_alike(e, x.value, scores, 2)) found = x;
-  } while (move_to(&x, regrouped_by(e, x.value)) || (may_scale && unscale(e, &x)) || unturn(e, &x));
+    if (!move_to(&x, regrouped_by(e, x.value)) && !(may_scale && unscale(e, &x)) && !unturn(e, &x))
+      break;
+  }
   return found;
 }
 
@@ -244,7 +249,6 @@ static bool match_products(wk_editor *e, wk_graph_node *node) {
  * result is narrowed again, it takes them as they were. The nodes up to the cast then get the
  * narrow dtype, and the cast only copies. */
 static bool match_narrowing(wk_editor *e, const wk_graph_node *cast) {
-  enum { MOST_STEPS = 8 };
   int chain[MOST_STEPS] = {wk_node_value(cast, 0)};
   int count = 1;
   const char *moves = "view reshape permute transpose contiguous clone";

@@ -8,42 +8,46 @@
 /* The newest schema that wick was tested with. Within a major version, later ones only add. */
 enum { SCHEMA_MAJOR = 8, SCHEMA_MINOR = 20 };
 
-static bool has_folder(const wk_archive *archive, const char *folder) {
-  for (int i = 0; i < archive->names.capacity; i++) {
-    const char *name = archive->names.slots[i].text;
-    if (name && strncmp(name, folder, strlen(folder)) == 0) return true;
-  }
-  return false;
-}
-
 /* Fails if a member that is there says anything else. */
-static void check_member(wk_scope *s, const wk_archive *archive, const char *name,
+static void check_member(wk_reader *r, wk_archive *archive, const char *name,
                          const char *expected) {
   int found = wk_archive_find(archive, "", name);
   if (found < 0) return;
-  wk_member member = archive->members[found];
-  if (member.size_bytes != strlen(expected) ||
-      memcmp(member.data, expected, member.size_bytes) != 0)
-    wk_fail(s, WK_ERROR_UNSUPPORTED, "the file's %s is %.*s, and wick " WK_VERSION " reads %s",
-            name, (int)wk_lesser((int64_t)member.size_bytes, 16), (const char *)member.data,
-            expected);
+  wk_member text = wk_archive_text(r->s, r->pool, archive, found);
+  if (text.data &&
+      (text.size_bytes != strlen(expected) || memcmp(text.data, expected, text.size_bytes) != 0))
+    wk_fail(r->s, WK_ERROR_UNSUPPORTED, "the file's %s is %.*s, and wick " WK_VERSION " reads %s",
+            name, (int)wk_lesser((int64_t)text.size_bytes, 16), (const char *)text.data, expected);
 }
 
-static const wk_json *read_description(wk_reader *r, const wk_model *model) {
-  const wk_archive *archive = &model->archive;
-  check_member(r->s, archive, "archive_format", "pt2");
-  check_member(r->s, archive, "archive_version", "0");
-  check_member(r->s, archive, "byteorder", "little");
-  const wk_json *description = wk_read_member(r, model, "models/", "model.json");
-  if (description) return description;
-  const char *kind = "a zip file with no models/model.json";
-  if (has_folder(archive, "data/aotinductor/"))
-    kind = "an AOTInductor package, which only `wick run` and wk_aoti_load() take";
-  if (has_folder(archive, "data.pkl")) kind = "a pickle from torch.save or TorchScript";
-  if (has_folder(archive, "serialized_exported_program")) kind = "one from an older torch";
-  wk_fail(r->s, WK_ERROR_UNSUPPORTED,
-          "expected a file from torch.export.save of torch 2.11 or later, got %s", kind);
-  return NULL;
+static const char *kind_of(const wk_archive *archive) {
+  if (wk_archive_has(archive, "serialized_exported_program")) return "one from an older torch";
+  if (wk_archive_has(archive, "constants.pkl"))
+    return "a TorchScript module. Save the model with torch.export instead";
+  if (wk_archive_has(archive, "data.pkl")) return WK_CHECKPOINT;
+  if (wk_archive_has(archive, "data/aotinductor/"))
+    return "an AOTInductor package, which only `wick run` and wk_aoti_load() take";
+  if (archive->names.count == 1 && strstr(archive->names.each->text, ".pt2"))
+    return "a zip file with such a file inside. Unpack it first";
+  return "a zip file with no models/model.json";
+}
+
+static const wk_json *read_description(wk_reader *r, wk_model *model) {
+  wk_archive *archive = &model->archive;
+  if (wk_archive_find(archive, "models/", "model.json") < 0)
+    wk_fail(r->s, WK_ERROR_UNSUPPORTED,
+            "expected a file from torch.export.save of torch 2.11 or later, got %s",
+            kind_of(archive));
+  check_member(r, archive, "archive_format", "pt2");
+  check_member(r, archive, "archive_version", "0");
+  check_member(r, archive, "byteorder", "little");
+  return wk_read_member(r, model, "models/", "model.json");
+}
+
+/* Asking for one later cannot fail. */
+static void open_extras(wk_reader *r, wk_archive *archive) {
+  for (int i = 0; i < archive->names.count && wk_ok(r->s); i++)
+    if (wk_archive_name_after(archive, i, "extra/")) wk_archive_text(r->s, r->pool, archive, i);
 }
 
 static int by_text(const void *a, const void *b) {
@@ -56,8 +60,8 @@ static void refuse_missing(wk_reader *r) {
   const char **names =
       (const char **)wk_pool_alloc(r->s, &r->scratch, (size_t)count, sizeof(char *));
   if (!names || count == 0) return;
-  for (int i = 0; i < r->missing.capacity; i++)
-    if (r->missing.slots[i].text) names[r->missing.slots[i].number] = r->missing.slots[i].text;
+  for (int i = 0; i < count; i++)
+    names[i] = r->missing.each[i].text;
   qsort((void *)names, (size_t)count, sizeof *names, by_text);
   char list[sizeof r->s->message];
   size_t length = 0;
@@ -92,23 +96,20 @@ static void read_program(wk_reader *r, wk_model *model, const wk_json *descripti
              SCHEMA_MAJOR, SCHEMA_MINOR);
 }
 
-static bool is_given(const wk_model *model, int family) {
-  const wk_graph *graph = model->graph;
-  for (int i = 0; i < graph->inputs.count; i++)
-    if (graph->facts[graph->inputs.values[i]].family == family) return true;
-  for (int i = 0; i < model->stored_count; i++)
-    if (graph->facts[model->stored[i].value].family == family) return true;
-  return false;
-}
-
 /* The code after a compiled graph counts on its results' strides. What it was given stays itself.
  */
 static void lay_out_results(wk_reader *r, wk_model *model) {
   wk_graph *graph = model->graph;
+  bool *is_given = wk_pool_alloc(r->s, &r->scratch, (size_t)graph->value_count, sizeof(bool));
+  if (!is_given) return;
+  for (int i = 0; i < graph->inputs.count; i++)
+    is_given[graph->facts[graph->inputs.values[i]].family] = true;
+  for (int i = 0; i < model->stored_count; i++)
+    is_given[graph->facts[model->stored[i].value].family] = true;
   wk_listing nameless = {graph};
   for (int i = 0; i < graph->outputs.count; i++) {
     int *value = &graph->outputs.values[i];
-    if (*value >= 0 && !is_given(model, graph->facts[*value].family))
+    if (*value >= 0 && !is_given[graph->facts[*value].family])
       *value = wk_listing_lay_out(r, &nameless, *value);
   }
 }
@@ -117,8 +118,10 @@ static void note_writes(wk_model *model) {
   const wk_graph *graph = model->graph;
   for (int i = 0; i < graph->inputs.count; i++)
     model->inputs[i].is_written = graph->facts[graph->inputs.values[i]].is_written;
-  for (const wk_stored *x = model->stored; x < model->stored + model->stored_count; x++)
+  for (int i = 0; i < model->stored_count; i++) {
+    const wk_stored *x = &model->stored[i];
     model->payloads[x->payload].is_written |= graph->facts[x->value].is_written;
+  }
 }
 
 wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes,
@@ -129,6 +132,7 @@ wk_model *wk_model_read(wk_scope *s, const void *data, size_t size_bytes,
   model->archive = wk_archive_read(s, r.pool, data, size_bytes);
   if (wk_ok(s)) read_program(&r, model, read_description(&r, model));
   if (wk_ok(s)) wk_settle_stored(&r, model);
+  open_extras(&r, &model->archive);
   if (wk_ok(s)) wk_trace_effects(s, r.pool, model->graph);
   if (wk_ok(s)) lay_out_results(&r, model);
   wk_pool_free(&r.scratch);
@@ -148,8 +152,8 @@ void wk_model_destroy(wk_model *model) {
 const void *wk_model_extra(const wk_model *model, const char *name, size_t *size_bytes) {
   int found = wk_archive_find(&model->archive, "extra/", name);
   if (found < 0) return NULL;
-  *size_bytes = model->archive.members[found].size_bytes;
-  return model->archive.members[found].data;
+  *size_bytes = model->archive.members[found].bytes.size_bytes;
+  return model->archive.members[found].bytes.data;
 }
 
 bool wk_model_check_inputs(wk_scope *s, const wk_model *model, wk_tensors inputs) {

@@ -1,15 +1,22 @@
-/* A table of names, each with a number. */
+/* A table of names, each with a number. A search takes time in proportion to the name's length,
+ * whatever names a file has chosen, which no plain hash table can promise. */
 #pragma once
 
 #include "program/pool.h"
 
+typedef struct wk_name {
+  const char *text;
+  int number;
+
+  /* The fork that came into the tree with this name, which always lies below it. */
+  int sides[2];
+  size_t bit;
+} wk_name;
+
 /* A zeroed table is empty. It borrows its names. */
 typedef struct wk_names {
-  struct wk_name {
-    const char *text;
-    int number;
-  } * slots;
-  int count, capacity;
+  wk_name *each; /* in the order in which they came */
+  int count, root;
 } wk_names;
 
 /* -1 if the name is not there, or is NULL. */

@@ -1,4 +1,5 @@
 /* The nodes of a graph, and its subgraphs. */
+#include "program/file_limits.h"
 #include "program/model/builtins.h"
 #include "program/model/reader.h"
 
@@ -6,23 +7,25 @@
 #include <string.h>
 
 wk_listing wk_listing_open(wk_reader *r, wk_graph *graph, const wk_json *json) {
-  wk_listing listing = {graph, json};
-  wk_reader_check(r, wk_json_is(wk_json_get(json, "nodes"), WK_JSON_ARRAY), "a graph has no",
-                  "nodes");
-  const wk_json *tensors = wk_json_get(json, "tensor_values");
-  for (int i = 0; i < wk_json_count(tensors); i++)
-    wk_names_set(r->s, &r->scratch, &listing.tensors, wk_json_text(wk_json_key(tensors, i), ""), i);
-  return listing;
+  const wk_json *nodes = wk_json_get(json, "nodes");
+  if (wk_reader_check(r, wk_json_is(nodes, WK_JSON_ARRAY), "a graph has no", "nodes"))
+    r->node_count += nodes->count;
+  if (r->node_count > WK_MOST_NODES)
+    wk_fail(r->s, WK_ERROR_UNSUPPORTED, "the model has at least %d nodes, and %d is the most",
+            r->node_count, WK_MOST_NODES);
+  return (wk_listing){graph, json};
 }
 
 const wk_json *wk_listing_meta(const wk_listing *listing, const char *name) {
-  return wk_json_at(wk_json_get(listing->json, "tensor_values"),
-                    wk_names_get(&listing->tensors, name));
+  return wk_json_get(wk_json_get(listing->json, "tensor_values"), name);
 }
 
 int wk_listing_define(wk_reader *r, wk_listing *listing, const char *name) {
   wk_graph *graph = listing->graph;
-  wk_facts facts = wk_read_facts(r, wk_listing_meta(listing, name));
+  const wk_json *meta = wk_listing_meta(listing, name);
+  if (meta)
+    wk_reader_check(r, wk_names_get(&listing->values, name) < 0, "it makes twice the tensor", name);
+  wk_facts facts = wk_read_facts(r, meta);
   facts.family = graph->value_count;
   graph->facts = wk_pool_grow(r->s, r->pool, graph->facts, graph->value_count, sizeof facts);
   if (name) wk_names_set(r->s, &r->scratch, &listing->values, name, graph->value_count);
@@ -38,7 +41,10 @@ void wk_ids_add(wk_reader *r, wk_ids *ids, int value) {
 
 static void append(wk_reader *r, wk_graph *graph, wk_graph_node node) {
   graph->nodes = wk_pool_grow(r->s, r->pool, graph->nodes, graph->node_count, sizeof node);
-  if (wk_ok(r->s)) graph->nodes[graph->node_count++] = node;
+  if (!wk_ok(r->s)) return;
+  graph->nodes[graph->node_count++] = node;
+  if (node.op && node.results.count && node.results.values[0] >= 0)
+    graph->facts[node.results.values[0]].is_fresh = !wk_op_may_alias(node.op);
 }
 
 int wk_listing_call(wk_reader *r, wk_listing *listing, const char *target, const wk_item *arguments,

@@ -130,11 +130,17 @@ static int word_of(wk_reader *r, const char *text) {
   return wk_names_enter(r->s, &r->scratch, &r->words, text);
 }
 
-static wk_dims read_sizes(wk_reader *r, const wk_json *json) {
+const wk_json *wk_read_dims(wk_reader *r, const wk_json *meta, const char *key) {
+  const wk_json *json = wk_json_get(meta, key);
   int count = wk_json_count(json);
   if (count > WK_MAX_RANK)
     wk_fail(r->s, WK_ERROR_UNSUPPORTED,
             "the model has a tensor of %d dimensions, and %d is the most", count, WK_MAX_RANK);
+  return wk_ok(r->s) ? json : NULL;
+}
+
+static wk_dims read_sizes(wk_reader *r, const wk_json *json) {
+  int count = wk_json_count(json);
   int64_t *sizes = wk_pool_alloc(r->s, r->pool, (size_t)count, sizeof *sizes);
   for (int d = 0; sizes && d < count; d++) {
     const wk_json *size = wk_json_at(json, d);
@@ -176,8 +182,10 @@ wk_facts wk_read_facts(wk_reader *r, const wk_json *meta) {
   if (!meta) return facts;
   facts.dtype = wk_read_dtype(r, wk_json_get(meta, "dtype"));
   facts.device = word_of(r, wk_json_text(wk_json_get(wk_json_get(meta, "device"), "type"), ""));
-  facts.sizes = read_sizes(r, wk_json_get(meta, "sizes"));
-  facts.strides = read_sizes(r, wk_json_get(meta, "strides"));
-  facts.order = read_order(r, wk_json_get(meta, "sizes"), wk_json_get(meta, "strides"));
+  const wk_json *sizes = wk_read_dims(r, meta, "sizes");
+  const wk_json *strides = wk_read_dims(r, meta, "strides");
+  facts.sizes = read_sizes(r, sizes);
+  facts.strides = read_sizes(r, strides);
+  facts.order = read_order(r, sizes, strides);
   return facts;
 }

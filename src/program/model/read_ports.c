@@ -8,7 +8,8 @@ typedef struct signing {
   wk_model *model;
   wk_listing listing;
   wk_store weights, constants;
-  wk_names stored; /* values, by the names that the module has for them */
+  wk_names stored;    /* values, by the names that the module has for them */
+  wk_names described; /* outputs, by their values' names */
 } signing;
 
 static const char *text_at(const wk_json *object, const char *key) {
@@ -16,7 +17,7 @@ static const char *text_at(const wk_json *object, const char *key) {
 }
 
 /* A number is described by a SymInt or the like, as a tensor's sizes are. */
-static void add_port(signing *g, wk_port **ports, int count, const wk_json *argument, int input) {
+static wk_port read_port(signing *g, const wk_json *argument, int input) {
   static const struct {
     const char *tag, *symbolic, *table;
     wk_dtype dtype;
@@ -29,8 +30,8 @@ static void add_port(signing *g, wk_port **ports, int count, const wk_json *argu
   wk_port port = {wk_pool_text(r->s, r->pool, name ? name : "constant"), .shape = "[]"};
   if (wk_json_get(argument, "as_tensor") &&
       wk_reader_check(r, meta, "it does not describe", port.name)) {
-    port.dtype = wk_read_facts(r, meta).dtype;
-    wk_demand_sizes(r->s, g->model->demands, &port, input, wk_json_get(meta, "sizes"));
+    port.dtype = wk_read_dtype(r, wk_json_get(meta, "dtype"));
+    wk_demand_sizes(r->s, g->model->demands, &port, input, wk_read_dims(r, meta, "sizes"));
   }
   for (int i = 0; i < WK_COUNT(numbers); i++) {
     if (!wk_json_get(argument, numbers[i].tag) && !wk_json_get(argument, numbers[i].symbolic))
@@ -41,6 +42,10 @@ static void add_port(signing *g, wk_port **ports, int count, const wk_json *argu
       wk_demand_number(r->s, g->model->demands, input,
                        wk_json_get(wk_json_get(g->listing.json, numbers[i].table), port.name));
   }
+  return port;
+}
+
+static void add_port(wk_reader *r, wk_port **ports, int count, wk_port port) {
   *ports = wk_pool_grow(r->s, r->pool, *ports, count, sizeof port);
   if (wk_ok(r->s)) (*ports)[count] = port;
 }
@@ -49,8 +54,22 @@ static void read_user_input(signing *g, const wk_json *argument) {
   wk_ids *inputs = &g->model->graph->inputs;
   const char *name = wk_argument_name(argument);
   if (!name) return;
-  add_port(g, &g->model->inputs, inputs->count, argument, inputs->count);
+  wk_reader_check(g->r, wk_names_get(&g->listing.values, name) < 0, "it takes twice the input",
+                  name);
+  add_port(g->r, &g->model->inputs, inputs->count, read_port(g, argument, inputs->count));
   wk_ids_add(g->r, inputs, wk_listing_define(g->r, &g->listing, name));
+}
+
+static void read_stored_input(signing *g, const char *name, const char *value_name) {
+  wk_reader *r = g->r;
+  int value = wk_names_get(&g->stored, name);
+  if (value >= 0 && value_name)
+    wk_names_set(r->s, &r->scratch, &g->listing.values, value_name, value);
+  if (value >= 0) return;
+  value = wk_listing_define(r, &g->listing, value_name);
+  bool is_weight = wk_json_get(g->weights.entries, name);
+  wk_read_stored(r, g->model, is_weight ? &g->weights : &g->constants, name, value);
+  wk_names_set(r->s, &r->scratch, &g->stored, name, value);
 }
 
 static void read_input(signing *g, const wk_json *spec) {
@@ -65,22 +84,10 @@ static void read_input(signing *g, const wk_json *spec) {
   const char *name = text_at(json, "parameter_name");
   if (!name) name = text_at(json, "buffer_name");
   if (!name) name = text_at(json, "tensor_constant_name");
-  if (!name) {
+  if (name)
+    read_stored_input(g, name, text_at(wk_json_get(json, "arg"), "name"));
+  else
     wk_fail(r->s, WK_ERROR_UNSUPPORTED, "the model has a kind of input that wick lacks: %s", kind);
-    return;
-  }
-  int value = wk_listing_define(r, &g->listing, text_at(wk_json_get(json, "arg"), "name"));
-  bool is_weight = wk_names_get(&g->weights.names, name) >= 0;
-  wk_read_stored(r, g->model, is_weight ? &g->weights : &g->constants, name, value);
-  wk_names_set(r->s, &r->scratch, &g->stored, name, value);
-}
-
-/* Whether nothing else can share a value's memory. */
-static bool is_fresh(const wk_graph *graph, int value) {
-  for (const wk_graph_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++)
-    if (node->results.count && node->results.values[0] == value)
-      return node->op && !wk_op_may_alias(node->op);
-  return false;
 }
 
 /* A functional graph gives the new values of what the model changes. They are copied there after
@@ -95,16 +102,27 @@ static void read_mutation(signing *g, const wk_json *spec, wk_item source, wk_id
   if (target < 0 || !strstr(kind, "_mutation"))
     wk_fail(r->s, WK_ERROR_UNSUPPORTED, "the model has a kind of output that wick lacks: %s", kind);
   int value = wk_listing_value(r, &g->listing, source);
-  if (value == target) return;
-  if (!is_fresh(g->model->graph, value))
+  if (!wk_ok(r->s) || value == target) return;
+  if (!g->model->graph->facts[value].is_fresh)
     value = wk_listing_call(r, &g->listing, "clone", WK_ITEMS(wk_item_of(value)));
   wk_ids_add(r, pairs, target);
   wk_ids_add(r, pairs, value);
 }
 
-static void read_outputs(signing *g, const wk_json *specs) {
+/* A value that is given many times is described once. */
+static void read_user_output(signing *g, const wk_json *argument, wk_item item) {
   wk_reader *r = g->r;
   wk_ids *outputs = &g->model->graph->outputs;
+  const char *name = wk_argument_name(argument);
+  int same = wk_names_get(&g->described, name);
+  add_port(r, &g->model->outputs, outputs->count,
+           same < 0 ? read_port(g, argument, -1) : g->model->outputs[same]);
+  if (name) wk_names_set(r->s, &r->scratch, &g->described, name, outputs->count);
+  wk_ids_add(r, outputs, item.kind == WK_ITEM_NONE ? -1 : wk_listing_value(r, &g->listing, item));
+}
+
+static void read_outputs(signing *g, const wk_json *specs) {
+  wk_reader *r = g->r;
   const wk_json *arguments = wk_json_get(g->listing.json, "outputs");
   wk_reader_check(r, wk_json_count(specs) == wk_json_count(arguments),
                   "its signature and its graph have other", "outputs");
@@ -112,12 +130,10 @@ static void read_outputs(signing *g, const wk_json *specs) {
   for (int i = 0; i < wk_json_count(specs) && wk_ok(r->s); i++) {
     const wk_json *spec = wk_json_at(specs, i);
     wk_item item = wk_read_item(r, &g->listing, wk_json_at(arguments, i));
-    if (!wk_json_get(spec, "user_output") && !wk_json_get(spec, "loss_output")) {
+    if (wk_json_get(spec, "user_output") || wk_json_get(spec, "loss_output"))
+      read_user_output(g, wk_json_at(arguments, i), item);
+    else
       read_mutation(g, spec, item, &pairs);
-      continue;
-    }
-    add_port(g, &g->model->outputs, outputs->count, wk_json_at(arguments, i), -1);
-    wk_ids_add(r, outputs, item.kind == WK_ITEM_NONE ? -1 : wk_listing_value(r, &g->listing, item));
   }
   for (int i = 0; i + 1 < pairs.count; i += 2)
     wk_listing_call(r, &g->listing, "copy_",

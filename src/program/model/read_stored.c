@@ -4,23 +4,16 @@
 #include <stdio.h>
 #include <string.h>
 
-const wk_json *wk_read_member(wk_reader *r, const wk_model *model, const char *folder,
-                              const char *name) {
-  int found = wk_archive_find(&model->archive, folder, name);
-  if (found < 0) return NULL;
-  wk_member member = model->archive.members[found];
-  return wk_json_parse(r->s, &r->scratch, name, member.data, member.size_bytes);
+const wk_json *wk_read_member(wk_reader *r, wk_model *model, const char *folder, const char *name) {
+  return wk_archive_json(r->s, &r->scratch, &model->archive,
+                         wk_archive_find(&model->archive, folder, name));
 }
 
-wk_store wk_store_open(wk_reader *r, const wk_model *model, const char *folder,
-                       const char *config) {
+wk_store wk_store_open(wk_reader *r, wk_model *model, const char *folder, const char *config) {
   wk_store store = {folder, wk_json_get(wk_read_member(r, model, folder, config), "config")};
   if (!store.entries)
     wk_fail(r->s, WK_ERROR_UNSUPPORTED,
             "the .pt2 file has no %s. Export the model with torch 2.11 or later", config);
-  for (int i = 0; i < wk_json_count(store.entries); i++)
-    wk_names_set(r->s, &r->scratch, &store.names, wk_json_text(wk_json_key(store.entries, i), ""),
-                 i);
   return store;
 }
 
@@ -48,13 +41,13 @@ static int find_storage(wk_reader *r, wk_archive *archive, const char *folder, c
   char *path = member.data ? wk_pool_alloc(r->s, r->pool, path_bytes, 1) : NULL;
   if (!path) return -1;
   snprintf(path, path_bytes, "%s%s", folder, name);
-  return wk_archive_add(r->s, r->pool, archive, path, member);
+  return wk_archive_add(r->s, r->pool, archive, path, (wk_zip_entry){path, member});
 }
 
 /* Until they are settled, a stored tensor's payload is a member of the archive. */
 void wk_read_stored(wk_reader *r, wk_model *model, const wk_store *store, const char *name,
                     int value) {
-  const wk_json *entry = wk_json_at(store->entries, wk_names_get(&store->names, name));
+  const wk_json *entry = wk_json_get(store->entries, name);
   const wk_json *meta = wk_json_get(entry, "tensor_meta");
   if (wk_json_bool(wk_json_get(entry, "use_pickle"), false))
     wk_fail(r->s, WK_ERROR_UNSUPPORTED,
@@ -67,8 +60,9 @@ void wk_read_stored(wk_reader *r, wk_model *model, const wk_store *store, const 
   int64_t offset = wk_json_int(wk_json_get(wk_json_get(meta, "storage_offset"), "as_int"), -1);
   wk_stored x = {value, member, facts.dtype, offset, facts.sizes, facts.strides};
   model->stored = wk_pool_grow(r->s, r->pool, model->stored, model->stored_count, sizeof x);
-  if (wk_ok(r->s) && wk_reader_check(r, lies_inside(&x, model->archive.members[member].size_bytes),
-                                     "too few bytes are stored for", name))
+  if (wk_ok(r->s) &&
+      wk_reader_check(r, lies_inside(&x, model->archive.members[member].bytes.size_bytes),
+                      "too few bytes are stored for", name))
     model->stored[model->stored_count++] = x;
 }
 
@@ -81,7 +75,7 @@ void wk_settle_stored(wk_reader *r, wk_model *model) {
   wk_graph *graph = model->graph;
   bool *is_used = wk_pool_alloc(r->s, &r->scratch, (size_t)graph->value_count, sizeof(bool));
   const wk_stored **firsts = (const wk_stored **)wk_pool_alloc(
-      r->s, &r->scratch, (size_t)model->archive.count, sizeof(wk_stored *));
+      r->s, &r->scratch, (size_t)model->archive.names.count, sizeof(wk_stored *));
   model->payloads = wk_pool_alloc(r->s, r->pool, (size_t)model->stored_count, sizeof(wk_payload));
   if (!wk_ok(r->s)) return;
   mark(is_used, graph->outputs);
@@ -99,7 +93,7 @@ void wk_settle_stored(wk_reader *r, wk_model *model) {
       x->payload = first->payload;
       graph->facts[x->value].family = first->value;
     } else {
-      wk_member member = model->archive.members[x->payload];
+      wk_member member = wk_zip_open(r->s, r->pool, &model->archive.members[x->payload]);
       firsts[x->payload] = x;
       x->payload = model->payload_count++;
       model->payloads[x->payload] = (wk_payload){member.data, member.size_bytes};

@@ -12,6 +12,7 @@ typedef struct wk_reader {
   wk_pool scratch;  /* for what the model will not need, such as the JSON */
   wk_names words;   /* numbers for formulas of sizes, and for devices */
   wk_names missing; /* what the graph calls and wick lacks */
+  int node_count;   /* of the graphs that were opened */
 } wk_reader;
 
 /* One graph of the file. Several go into one wk_graph, where a node only wraps its subgraph. */
@@ -19,7 +20,6 @@ typedef struct wk_listing {
   wk_graph *graph;
   const wk_json *json;
   wk_names values;
-  wk_names tensors; /* places in its "tensor_values" */
 } wk_listing;
 
 /* Fails, unless `holds`, with a message that the file is damaged. Gives wk_ok(). */
@@ -36,6 +36,9 @@ wk_dtype wk_read_dtype(wk_reader *r, const wk_json *json);
 const char *wk_argument_name(const wk_json *argument);
 
 wk_item wk_read_item(wk_reader *r, const wk_listing *listing, const wk_json *argument);
+
+/* The "sizes" or "strides" of a TensorMeta. NULL after a failure, as when there are too many. */
+const wk_json *wk_read_dims(wk_reader *r, const wk_json *meta, const char *key);
 
 /* From a TensorMeta. The lists are in the model's pool. */
 wk_facts wk_read_facts(wk_reader *r, const wk_json *meta);
@@ -73,18 +76,16 @@ void wk_read_signed_graph(wk_reader *r, wk_model *model, const wk_json *descript
 typedef struct wk_store {
   const char *folder;
   const wk_json *entries;
-  wk_names names;
 } wk_store;
 
-wk_store wk_store_open(wk_reader *r, const wk_model *model, const char *folder, const char *config);
+wk_store wk_store_open(wk_reader *r, wk_model *model, const char *folder, const char *config);
 
 /* Makes `value` the store's tensor of this name. */
 void wk_read_stored(wk_reader *r, wk_model *model, const wk_store *store, const char *name,
                     int value);
 
-/* Drops those that the graph does not use, and gives tied ones one payload. */
+/* Drops those that the graph does not use, and gives tied ones one payload, which is opened. */
 void wk_settle_stored(wk_reader *r, wk_model *model);
 
 /* A member's JSON, or NULL if there is no such member. */
-const wk_json *wk_read_member(wk_reader *r, const wk_model *model, const char *folder,
-                              const char *name);
+const wk_json *wk_read_member(wk_reader *r, wk_model *model, const char *folder, const char *name);

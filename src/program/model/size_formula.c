@@ -2,13 +2,14 @@
 
 #include "core/scalar.h"
 #include "core/tensor.h"
+#include "program/file_limits.h"
 #include "program/json.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_TOKENS = 128, MOST_DEPTH = 64, NAME_BYTES = 128 };
+enum { NAME_BYTES = 128 };
 enum { LOOSEST = 1, NOT_BINDING = 3, SIGN_BINDING = 7 };
 
 typedef struct spelling {
@@ -41,7 +42,7 @@ typedef struct parser {
   wk_pool *pool;
   wk_vocabulary vocabulary;
   const char *at;
-  wk_token tokens[MOST_TOKENS];
+  wk_token tokens[WK_MOST_FORMULA_TOKENS];
   int count, depth;
 } parser;
 
@@ -56,7 +57,7 @@ static bool take(parser *p, const char *text) {
 }
 
 static bool emit(parser *p, wk_token token) {
-  if (p->count == MOST_TOKENS) return false;
+  if (p->count == WK_MOST_FORMULA_TOKENS) return false;
   p->tokens[p->count++] = token;
   return true;
 }
@@ -92,6 +93,22 @@ static bool read_number(parser *p, wk_scalar *number) {
   return true;
 }
 
+static void lower_case(char *text) {
+  for (; *text; text++)
+    if (*text >= 'A' && *text <= 'Z') *text += 'a' - 'A';
+}
+
+void wk_vocabulary_add_inputs(wk_scope *s, wk_pool *pool, wk_vocabulary *vocabulary,
+                              const wk_port *inputs, int count) {
+  vocabulary->inputs = inputs;
+  for (int i = count - 1; i >= 0; i--) {
+    char *name = wk_pool_copy(s, pool, inputs[i].name, strlen(inputs[i].name) + 1, 1);
+    if (!name) return;
+    lower_case(name);
+    wk_names_set(s, pool, &vocabulary->input_names, name, i);
+  }
+}
+
 /* The export calls the input L['a'][0] a_0. */
 static int read_input(parser *p) {
   char name[NAME_BYTES + 1] = "";
@@ -100,9 +117,8 @@ static int read_input(parser *p) {
     if (*name) snprintf(name + strlen(name), 2, "_");
     if (!read_name(p, name, "_") || (is_quoted && !take(p, "'")) || !take(p, "]")) return -1;
   }
-  for (int i = 0; i < p->vocabulary.input_count; i++)
-    if (strcasecmp(p->vocabulary.inputs[i].name, name) == 0) return i;
-  return -1;
+  lower_case(name);
+  return wk_names_get(&p->vocabulary.input_names, name);
 }
 
 static bool read_size(parser *p) {
@@ -160,7 +176,7 @@ static const spelling *take_infix(parser *p, int binding) {
 
 /* Python's chained comparisons are not read. */
 static bool read_formula(parser *p, int binding) {
-  if (++p->depth > MOST_DEPTH || !read_operand(p)) return false;
+  if (++p->depth > WK_MOST_FORMULA_NESTING || !read_operand(p)) return false;
   int comparisons = 0;
   for (const spelling *infix = take_infix(p, binding); infix; infix = take_infix(p, binding)) {
     comparisons += infix->op >= WK_PY_EQ;
@@ -175,14 +191,15 @@ static bool read_formula(parser *p, int binding) {
 wk_size_formula wk_size_formula_parse(wk_scope *s, wk_pool *pool, wk_vocabulary vocabulary,
                                       const char *text) {
   parser p = {s, pool, vocabulary, text};
-  if (!read_formula(&p, LOOSEST) || p.at[strspn(p.at, " ")]) return (wk_size_formula){NULL, 0};
+  if (strlen(text) > WK_MOST_FORMULA_BYTES || !read_formula(&p, LOOSEST) || p.at[strspn(p.at, " ")])
+    return (wk_size_formula){NULL, 0};
   const wk_token *tokens = wk_pool_copy(s, pool, p.tokens, (size_t)p.count, sizeof(wk_token));
   return (wk_size_formula){tokens, tokens ? p.count : 0};
 }
 
 wk_scalar wk_size_formula_value(wk_size_formula formula, const wk_scalar *symbols,
                                 wk_tensors inputs) {
-  wk_scalar stack[MOST_TOKENS + 1];
+  wk_scalar stack[WK_MOST_FORMULA_TOKENS + 1];
   wk_scalar *top = stack;
   *top = WK_NO_SCALAR;
   for (int i = 0; i < formula.count; i++) {
@@ -231,11 +248,7 @@ static const spelling *spelling_of(const spelling *table, int count, wk_operator
 static void show_leaf(const printer *p, const wk_token *token) {
   char number[32];
   snprintf(number, sizeof number, "%.17g", wk_scalar_to_double(token->number));
-  if (token->kind == WK_TOKEN_NUMBER) put(p, number);
-  for (int i = 0; token->kind == WK_TOKEN_SYMBOL && i < p->symbols->capacity; i++) {
-    struct wk_name name = p->symbols->slots[i];
-    if (name.text && name.number == token->index) put(p, name.text);
-  }
+  put(p, token->kind == WK_TOKEN_SYMBOL ? p->symbols->each[token->index].text : number);
 }
 
 static void show(const printer *p, int last, int binding) {

@@ -30,8 +30,11 @@ typedef struct wk_size_formula {
 typedef struct wk_vocabulary {
   wk_names *symbols;
   const wk_port *inputs;
-  int input_count;
+  wk_names input_names; /* in lower case */
 } wk_vocabulary;
+
+void wk_vocabulary_add_inputs(wk_scope *s, wk_pool *pool, wk_vocabulary *vocabulary,
+                              const wk_port *inputs, int count);
 
 wk_size_formula wk_size_formula_parse(wk_scope *s, wk_pool *pool, wk_vocabulary vocabulary,
                                       const char *text);

@@ -15,8 +15,8 @@ static const wk_loop *block_copy(const wk_tape *tape, int step) {
   return loop->rank == 1 && is_run ? loop : NULL;
 }
 
-static int last_step(const wk_slot *slot) {
-  return slot->touches[slot->touch_count - 1].step;
+static int first_step(wk_operand operand) {
+  return wk_step_first(&wk_slot_of(operand)->touches);
 }
 
 static int64_t offset_bytes(wk_operand operand) {
@@ -28,7 +28,7 @@ static int64_t offset_bytes(wk_operand operand) {
 static bool may_merge(const wk_loop *copy, int step, int side) {
   const wk_slot *temporary = wk_slot_of(copy->operands[side]);
   const wk_slot *other = wk_slot_of(copy->operands[!side]);
-  int end = last_step(temporary) + 1;
+  int end = wk_step_last(&temporary->touches) + 1;
   return temporary->role == WK_TEMPORARY && temporary != other && wk_covers_slot(copy, side) &&
          offset_bytes(copy->operands[!side]) % ALIGNMENT_BYTES == 0 &&
          !wk_slot_is_written(temporary, step, end) && !wk_slot_is_written(other, step, end);
@@ -51,14 +51,17 @@ static bool may_start_in_target(const wk_tape *tape, int first, const wk_loop *c
 }
 
 static bool may_write_in_target(const wk_tape *tape, int step, const wk_loop *copy) {
-  int first = wk_slot_of(copy->operands[FROM])->touches[0].step;
+  int first = first_step(copy->operands[FROM]);
   return may_merge(copy, step, FROM) &&
          !wk_slot_is_touched(wk_slot_of(copy->operands[TO]), first, step) &&
          may_start_in_target(tape, first, copy);
 }
 
+/* Along a chain of copies, the readers of the last would be renamed for each. */
 static bool may_read_from_source(int step, const wk_loop *copy) {
-  return may_merge(copy, step, TO) && wk_slot_of(copy->operands[TO])->touches[0].step == step;
+  enum { MOST_READERS = 256 };
+  return may_merge(copy, step, TO) && first_step(copy->operands[TO]) == step &&
+         wk_slot_of(copy->operands[TO])->touches.count <= MOST_READERS;
 }
 
 static void merge(wk_scope *s, wk_tape *tape, int step, int side) {

@@ -35,13 +35,18 @@ static bool spread_from(folding *f, int step) {
   return has_spread;
 }
 
+/* Each round goes one step back, and only through updates in place. After many it gives up. */
 static void spread(folding *f) {
-  for (bool has_spread = true; has_spread;) {
-    has_spread = false;
+  enum { MOST_ROUNDS = 32 };
+  for (int round = 0; round < MOST_ROUNDS; round++) {
+    bool has_spread = false;
     for (int step = 0; step < f->tape->step_count; step++)
       if (!f->tape->steps[step].is_dropped && !is_foldable(f, step))
         has_spread |= spread_from(f, step);
+    if (!has_spread) return;
   }
+  for (int i = 0; i < f->tape->slot_count; i++)
+    f->varies[i] = true;
 }
 
 static void choose(folding *f, const wk_program *program) {
@@ -54,7 +59,7 @@ static void choose(folding *f, const wk_program *program) {
       FREE_BYTES + program->weights.constant_bytes / SHARE_OF_WEIGHTS - program->folded_bytes;
   for (int i = 0; i < tape->slot_count; i++) {
     const wk_slot *slot = tape->slots[i];
-    if (f->varies[i] || slot->role != WK_TEMPORARY || slot->touch_count == 0) continue;
+    if (f->varies[i] || slot->role != WK_TEMPORARY || slot->touches.count == 0) continue;
     f->varies[i] = slot->buffer.size_bytes > room_bytes;
     if (!f->varies[i]) room_bytes -= slot->buffer.size_bytes;
   }
@@ -80,7 +85,7 @@ static void keep_results(wk_plan *plan) {
   for (int i = 0; i < plan->tape.slot_count; i++) {
     wk_slot *slot = plan->tape.slots[i];
     if (slot->role != WK_TEMPORARY || !plan->buffers[i]) continue;
-    if (slot->touch_count) {
+    if (slot->touches.count) {
       slot->role = WK_CONSTANT;
       plan->folded_bytes += slot->buffer.size_bytes;
     } else {

@@ -11,7 +11,8 @@ static void separate(wk_scope *s, wk_tape *tape, int step) {
   wk_command command = tape->steps[step].command;
   wk_loop *loop = &command.map.loop;
   wk_slot *slot = wk_slot_of(loop->operands[0]);
-  if (slot->role > WK_RESULT || slot->touches[0].step == step || !wk_covers_slot(loop, 0)) return;
+  if (slot->role > WK_RESULT || !wk_slot_is_touched(slot, -1, step) || !wk_covers_slot(loop, 0))
+    return;
   wk_slot *old = wk_tape_add_slot(s, tape, WK_TEMPORARY, slot->buffer.size_bytes);
   if (!old) return;
   wk_tape_rename(s, tape, step, slot, old, 0);

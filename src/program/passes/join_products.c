@@ -30,7 +30,7 @@ void wk_find_linears(wk_scope *s, wk_tape *tape) {
 }
 
 static bool join(wk_scope *s, wk_tape *tape, int step, int later) {
-  const wk_command *other = later > step ? wk_tape_at(tape, later, WK_PRIM_linear) : NULL;
+  const wk_command *other = wk_tape_at(tape, later, WK_PRIM_linear);
   if (!other) return false;
   wk_command command = tape->steps[step].command;
   wk_linear_command *a = &command.linear;
@@ -44,19 +44,26 @@ static bool join(wk_scope *s, wk_tape *tape, int step, int later) {
   return wk_tape_merge(s, tape, step, later, &command);
 }
 
+static bool join_next(wk_scope *s, wk_tape *tape, int step) {
+  enum { MOST_TRIES = 16 };
+  const wk_step_set *readers = &wk_slot_of(tape->steps[step].command.linear.in)->touches;
+  for (int i = 0, later = step; i < MOST_TRIES && later < wk_step_last(readers) && wk_ok(s); i++) {
+    later = wk_step_after(readers, later);
+    if (join(s, tape, step, later)) return true;
+  }
+  return false;
+}
+
 void wk_join_products(wk_scope *s, wk_tape *tape) {
-  for (int step = 0; step < tape->step_count && wk_ok(s); step++) {
+  for (int step = 0; step < tape->step_count && wk_ok(s);) {
     const wk_command *command = wk_tape_at(tape, step, WK_PRIM_linear);
-    if (!command || command->linear.slab.buffer) continue;
-    const wk_slot *rows = wk_slot_of(command->linear.in);
-    for (int i = 0; i < rows->touch_count;)
-      i = join(s, tape, step, rows->touches[i].step) ? 0 : i + 1;
+    if (!command || command->linear.slab.buffer || !join_next(s, tape, step)) step++;
   }
 }
 
-static bool is_fixed(const wk_tape *tape, wk_operand operand) {
+static bool is_fixed(wk_operand operand) {
   const wk_slot *slot = wk_slot_of(operand);
-  return !slot || (slot->role >= WK_GIVEN && wk_slot_writer(slot, tape->step_count) < 0);
+  return !slot || (slot->role >= WK_GIVEN && slot->writes.count == 0);
 }
 
 void wk_mark_fixed_weights(wk_tape *tape) {
@@ -64,9 +71,8 @@ void wk_mark_fixed_weights(wk_tape *tape) {
     wk_command *command = wk_tape_at(tape, step, WK_PRIM_linear);
     if (!command) continue;
     wk_linear_command *c = &command->linear;
-    c->is_fixed = is_fixed(tape, c->prologue.weight) && is_fixed(tape, c->prologue.bias);
+    c->is_fixed = is_fixed(c->prologue.weight) && is_fixed(c->prologue.bias);
     for (const wk_projection *p = c->projections; p < c->projections + c->count; p++)
-      c->is_fixed &=
-          is_fixed(tape, p->values) && is_fixed(tape, p->scales) && is_fixed(tape, p->bias);
+      c->is_fixed &= is_fixed(p->values) && is_fixed(p->scales) && is_fixed(p->bias);
   }
 }

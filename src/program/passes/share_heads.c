@@ -60,10 +60,12 @@ static bool look_through_any(const wk_tape *tape, int step, wk_attention_command
 }
 
 void wk_share_heads(wk_scope *s, wk_tape *tape) {
+  enum { MOST_COPIES = 16 };
   for (int step = 0; step < tape->step_count; step++) {
     if (!wk_tape_at(tape, step, WK_PRIM_attention)) continue;
     wk_command command = tape->steps[step].command;
-    while (wk_ok(s) && look_through_any(tape, step, &command.attention))
+    for (int i = 0; i < MOST_COPIES && wk_ok(s) && look_through_any(tape, step, &command.attention);
+         i++)
       wk_tape_replace(s, tape, step, &command);
   }
 }

@@ -6,6 +6,7 @@
 
 /* With fewer, counting costs more than it can save. */
 enum { FEWEST_KEYS = 64, KEY_DIM = 3 };
+enum { MOST_TRIES = 64 };
 
 static bool same_mask(const wk_attention_command *a, const wk_attention_command *b) {
   wk_heads x = a->mask;
@@ -16,14 +17,16 @@ static bool same_mask(const wk_attention_command *a, const wk_attention_command 
          a->queries == b->queries && a->keys == b->keys;
 }
 
-/* The last attention to read the same mask since that was written, or NULL. */
+/* One of the latest readers of the same mask since that was written, or NULL. */
 static const wk_attention_command *earlier_like(const wk_tape *tape,
                                                 const wk_attention_command *c) {
   const wk_slot *mask = wk_slot_of(c->mask.at);
-  for (int i = mask->touch_count - 1; i >= 0 && !mask->touches[i].writes; i--) {
-    const wk_command *other = wk_tape_at(tape, mask->touches[i].step, WK_PRIM_attention);
+  int step = wk_step_last(&mask->touches);
+  for (int i = 0; i < MOST_TRIES && step > wk_step_last(&mask->writes); i++) {
+    const wk_command *other = wk_tape_at(tape, step, WK_PRIM_attention);
     if (other && wk_slot_of(other->attention.mask.at) == mask && same_mask(&other->attention, c))
       return &other->attention;
+    step = wk_step_before(&mask->touches, step);
   }
   return NULL;
 }
