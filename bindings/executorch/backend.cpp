@@ -4,6 +4,7 @@
 #include <executorch/runtime/core/exec_aten/util/tensor_util.h>
 #include <wick/wick.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 #include <string>
@@ -25,10 +26,13 @@ template <auto destroy> struct Deleter {
 using Scope = std::unique_ptr<wk_scope, Deleter<wk_scope_close>>;
 using Program = std::unique_ptr<wk_program, Deleter<wk_program_destroy>>;
 
-// ExecuTorch's errors carry no text, so that goes to its log.
+// ExecuTorch's errors carry no text, so that goes to its log. It may quote the payload.
 Error outcome(wk_scope *s, Error unless_known) {
   if (wk_ok(s)) return Error::Ok;
-  ET_LOG(Error, "wick: %s", wk_scope_message(s));
+  std::string message = wk_scope_message(s);
+  std::replace_if(
+      message.begin(), message.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+  ET_LOG(Error, "wick: %s", message.c_str());
   switch (wk_scope_status(s)) {
   case WK_ERROR_UNSUPPORTED:
     return Error::NotSupported;
@@ -126,6 +130,8 @@ Error give(wk_scope *s, wk_tensor *result, et::EValue &place) {
   Tensor &out = place.toTensor();
   wk_dims wanted = wk_tensor_sizes(result);
   std::vector<Tensor::SizesType> sizes(wanted.values, wanted.values + wanted.count);
+  ET_CHECK_OR_RETURN_ERROR(std::equal(sizes.begin(), sizes.end(), wanted.values), NotSupported,
+                           "wick: a result has a size beyond ExecuTorch's 32 bits");
   ET_CHECK_OK_OR_RETURN_ERROR(et::resize_tensor(out, {sizes.data(), sizes.size()}),
                               "wick: a result does not fit the room that ExecuTorch planned");
   wk_copy_(s, borrow(s, out), result, false);

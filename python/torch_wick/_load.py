@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 
-from ._program import Handle
+from ._program import Handle, printable
 from ._structure import Structure
 
 _NUMBERS = ("as_sym_int", "as_sym_float", "as_sym_bool")
@@ -17,8 +17,8 @@ _TENSOR, _NUMBER = object(), object()
 
 
 def _read_description(archive: zipfile.ZipFile) -> dict[str, Any]:
-    name = next(n for n in archive.namelist() if n.partition("/")[2] == "models/model.json")
-    description: dict[str, Any] = json.loads(archive.read(name))["graph_module"]
+    names = [name for name in archive.namelist() if f"/{name}".endswith("/models/model.json")]
+    description: dict[str, Any] = json.loads(archive.read(min(names, key=len)))["graph_module"]
     return description
 
 
@@ -56,6 +56,7 @@ class Program:
                 self._describe(_read_description(zipfile.ZipFile(file)))
             except (
                 zipfile.BadZipFile,
+                AttributeError,
                 LookupError,
                 TypeError,
                 ValueError,
@@ -63,8 +64,8 @@ class Program:
             ) as error:
                 raise RuntimeError(
                     f"wick: {path} does not describe its arguments as torch.export.save does "
-                    f"({error!r}). Export the model again."
-                ) from error
+                    f"({printable(repr(error))}). Export the model again."
+                ) from None
 
     def _describe(self, description: dict[str, Any]) -> None:
         call = description["module_call_graph"][0]["signature"]
@@ -78,17 +79,21 @@ class Program:
         names = call.get("forward_arg_names") or [f"argument {i}" for i in range(count)]
         self._names = [*names[:count], *(keywords.keys or ())]
         self._demands = list(_demands(description["signature"]["input_specs"]))
+        specs = description["signature"]["output_specs"]
+        output_count = sum("user_output" in spec or "loss_output" in spec for spec in specs)
+        if (inputs.leaf_count, self._outputs.leaf_count) != (len(self._demands), output_count):
+            raise ValueError("its containers and its graph hold other numbers of values")
         self._port_count = sum(d is _TENSOR or d is _NUMBER for d in self._demands)
 
     def _leaves(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[tuple[str, Any]]:
         if len(args) > len(self._names) or set(kwargs) != set(self._names[len(args) :]):
             raise TypeError(
-                f"the model was exported with the arguments ({', '.join(self._names)}), "
+                f"the model was exported with the arguments ({printable(', '.join(self._names))}), "
                 f"got {len(args)} by position and {sorted(kwargs)} by name"
             )
         values = [*args, *(kwargs[name] for name in self._names[len(args) :])]
         for structure, name, value in zip(self._arguments, self._names, values, strict=True):
-            yield from structure.leaves(value, name)
+            yield from structure.leaves(value, printable(name))
 
     def _sort(self, leaves: Iterator[tuple[str, Any]]) -> tuple[list[torch.Tensor], list[float]]:
         tensors, scalars = [], []

@@ -15,15 +15,31 @@ _ops = torch.ops._wick
 _FIGURES = ("weight_bytes", "state_bytes", "work_bytes", "recordings", "kernels")
 
 
+def printable(text: str) -> str:
+    """For text that may come from a file. What could steer a terminal is escaped."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _defused(error: Exception) -> Exception:
+    """The library's messages quote a file's bytes as they are."""
+    if isinstance(error, UnicodeDecodeError):
+        return RuntimeError(printable(error.object.decode(errors="backslashreplace")))
+    error.args = tuple(printable(text) if isinstance(text, str) else text for text in error.args)
+    return error
+
+
 class Handle:
     """Owns a wk_program. Threads may share it, and take turns."""
 
     def __init__(self, archive: str | torch.Tensor, device_index: int) -> None:
         """From a file's path or its bytes."""
-        if isinstance(archive, str):
-            self._address = ask.load_program(device_index, os.fsencode(archive))
-        else:
-            self._address = _ops.load_program_bytes(device_index, archive)
+        try:
+            if isinstance(archive, str):
+                self._address = ask.load_program(device_index, os.fsencode(archive))
+            else:
+                self._address = _ops.load_program_bytes(device_index, archive)
+        except Exception as error:
+            raise _defused(error) from None
         self._run = _ops.run_program.default._op
         weakref.finalize(self, ask.destroy_program, self._address).atexit = False
 
@@ -33,7 +49,10 @@ class Handle:
     def run(
         self, tensors: Sequence[torch.Tensor], numbers: Sequence[float] = (), to_host: bool = False
     ) -> list[Any]:
-        outputs: list[Any] = self._run(self._address, tensors, numbers, to_host)
+        try:
+            outputs: list[Any] = self._run(self._address, tensors, numbers, to_host)
+        except Exception as error:
+            raise _defused(error) from None
         return outputs
 
     def reset(self) -> None:

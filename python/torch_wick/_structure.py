@@ -11,6 +11,8 @@ from typing import Any
 
 import torch.utils._pytree as pytree
 
+from ._program import printable
+
 _SEQUENCES = ("builtins.tuple", "builtins.list", "collections.namedtuple", "collections.deque")
 _named_tuple_of: Any = collections.namedtuple
 
@@ -32,6 +34,9 @@ class Structure:
     def __init__(self, stored: dict[str, Any], named_tuples: dict[str, Any]) -> None:
         self.kind: str | None = stored["type"]
         self.children = [Structure(child, named_tuples) for child in stored["children_spec"]]
+        self.leaf_count: int = (
+            sum(c.leaf_count for c in self.children) if self.kind is not None else 1
+        )
         self._stored_context = stored["context"]
         self._context = _decoded(self._stored_context)
         self.keys = self._find_keys()
@@ -78,7 +83,9 @@ class Structure:
             return list(pytree.SUPPORTED_NODES[type(value)].flatten_fn(value)[0])
         if type(value).__name__ == str(self.kind).rpartition(".")[2] and self.keys is not None:
             return [getattr(value, key) for key in self.keys]
-        raise TypeError(f"{place} must be a {self.kind}, got {type(value).__name__}")
+        raise TypeError(
+            f"{place} must be a {printable(self.kind or '')}, got {type(value).__name__}"
+        )
 
     def build(self, leaves: Iterator[Any]) -> Any:
         """A container of an unknown class becomes a dict if its items have names, else a tuple."""

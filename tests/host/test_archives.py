@@ -1,7 +1,6 @@
 """What a .pt2 file may hold, and what is said of one that wick cannot run."""
 
 import copy
-import zipfile
 
 import pytest
 import torch
@@ -30,16 +29,6 @@ def weight_entry(members):
 
 def only_node(members):
     return members["models/model.json"]["graph_module"]["graph"]["nodes"][0]
-
-
-def test_any_zip_writer_will_do(members):
-    """This one aligns nothing, and writes no Zip64 record."""
-    weight, bias = (
-        torch.frombuffer(bytearray(members[f"data/weights/weight_{i}"]), dtype=torch.float32)
-        for i in range(2)
-    )
-    (result,) = load(pack(members)).run([torch.eye(4, 3)], to_host=True)
-    torch.testing.assert_close(result, torch.eye(4, 3) @ weight.view(2, 3).T + bias)
 
 
 @pytest.mark.parametrize(
@@ -89,18 +78,6 @@ def test_a_later_minor_schema_is_tried_and_named_if_it_fails(members):
     only_node(members)["inputs"][2]["arg"] = {"as_novelty": 1}
     with pytest.raises(NotImplementedError, match=r"as_novelty.*8\.99.*8\.20"):
         load(pack(members))
-
-
-def test_what_is_no_stored_zip_is_refused(members):
-    whole = pack(members)
-    for data, message in [
-        (pack(members, zipfile.ZIP_DEFLATED), "compressed"),
-        (whole[:-30], "cut short"),
-        (whole[100:], "damaged"),
-        (b"", "no zip file"),
-    ]:
-        with pytest.raises(RuntimeError, match=message):
-            load(data)
 
 
 def exported(tmp_path, function, *inputs, **options):

@@ -11,13 +11,13 @@ from torch_wick._program import Handle
 _PLAIN = {bool: "bool", int: "int", float: "float", str: "string"}
 
 
-def pack(members, compression=zipfile.ZIP_STORED):
+def pack(members, compression=zipfile.ZIP_STORED, folder="m/", **options):
     """The bytes of an archive. A member is bytes, or else what goes into JSON."""
     file = io.BytesIO()
-    with zipfile.ZipFile(file, "w", compression) as archive:
+    with zipfile.ZipFile(file, "w", compression, **options) as archive:
         for name, content in members.items():
             is_raw = isinstance(content, bytes)
-            archive.writestr(f"m/{name}", content if is_raw else json.dumps(content))
+            archive.writestr(folder + name, content if is_raw else json.dumps(content))
     return file.getvalue()
 
 
@@ -45,7 +45,7 @@ class _Call:
         sizes = [{"as_int": size} for size in x.shape]
         self.described[name] = dict(dtype=self.dtype(x.dtype), sizes=sizes)
         if is_input:
-            self.inputs.append({"as_tensor": {"name": name}})
+            self.inputs.append(name)
             self.tensors.append(x)
         return {"name": name}
 
@@ -71,29 +71,56 @@ class _Call:
         return {f"as_{_PLAIN[type(value[0]) if value else int]}s": value}
 
 
-def call_in_a_graph(op, arguments, result_count=1):
-    """The results of a graph that is one call, and an alias of each result."""
-    call = _Call()
-    inputs = [dict(name=name, arg=call.argument(value)) for name, value in arguments.items()]
-    results = [{"as_tensor": {"name": f"r{i}"}} for i in range(result_count)]
-    nodes = [dict(target=f"torch.ops.{op}", inputs=inputs, outputs=results)]
+def tensor(name):
+    return {"as_tensor": {"name": name}}
 
-    # A file must describe its outputs, and nothing uses what it says of an alias.
-    outputs = [{"as_tensor": call.tensor(torch.empty(0), False)} for _ in results]
-    for result, output in zip(results, outputs, strict=True):
-        given = [dict(name="self", arg=result)]
-        nodes.append(dict(target="torch.ops.aten.alias.default", inputs=given, outputs=[output]))
-    graph = dict(nodes=nodes, outputs=outputs, tensor_values=call.described)
+
+def node(op, result, **arguments):
+    """A call of an overload such as "add.Tensor". An argument that is text names a tensor."""
+    given = {k: tensor(v) if isinstance(v, str) else v for k, v in arguments.items()}
+    inputs = [dict(name=name, arg=argument) for name, argument in given.items()]
+    return dict(target=f"torch.ops.aten.{op}", inputs=inputs, outputs=[tensor(result)])
+
+
+def meta(*sizes, dtype=torch.float32):
+    """The description of a contiguous tensor."""
+    strides = torch.empty(sizes, device="meta").stride()
+    return dict(
+        dtype=_Call.dtype(dtype),
+        sizes=[{"as_int": size} for size in sizes],
+        strides=[{"as_int": stride} for stride in strides],
+        storage_offset={"as_int": 0},
+    )
+
+
+def graph_members(nodes, inputs, outputs, described, weights=()):
+    """For pack(). Inputs, outputs and weights are names that are described."""
+    outputs = list(map(tensor, outputs))
+    graph = dict(nodes=nodes, outputs=outputs, tensor_values=described)
+    specs = [{"parameter": dict(arg=dict(name=name), parameter_name=name)} for name in weights]
     signature = dict(
-        input_specs=[{"user_input": {"arg": x}} for x in call.inputs],
+        input_specs=specs + [{"user_input": {"arg": tensor(name)}} for name in inputs],
         output_specs=[{"user_output": {"arg": x}} for x in outputs],
     )
-    members = {
+    stored = {name: dict(path_name=name, tensor_meta=described[name]) for name in weights}
+    return {
         "models/model.json": dict(
             graph_module=dict(graph=graph, signature=signature),
             schema_version=dict(major=8, minor=15),
         ),
-        "data/weights/model_weights_config.json": dict(config={}),
+        "data/weights/model_weights_config.json": dict(config=stored),
         "data/constants/model_constants_config.json": dict(config={}),
     }
-    return load(pack(members)).run(call.tensors)
+
+
+def call_in_a_graph(op, arguments, result_count=1):
+    """The results of a graph that is one call, and an alias of each result."""
+    call = _Call()
+    inputs = [dict(name=name, arg=call.argument(value)) for name, value in arguments.items()]
+    results = [f"r{i}" for i in range(result_count)]
+    nodes = [dict(target=f"torch.ops.{op}", inputs=inputs, outputs=list(map(tensor, results)))]
+
+    # A file must describe its outputs, and nothing uses what it says of an alias.
+    outputs = [call.tensor(torch.empty(0), False)["name"] for _ in results]
+    nodes += [node("alias.default", b, self=a) for a, b in zip(results, outputs, strict=True)]
+    return load(pack(graph_members(nodes, call.inputs, outputs, call.described))).run(call.tensors)
