@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
   }
   wk_program_destroy(program);
   wk_scope_close(s);
-  fuzz_require(wk_memory_bytes(device, WK_MEMORY_ALLOCATED) == 0, "no buffer is left");
+  fuzz_require(!holds_buffers(device), "no buffer is left");
   free(file);
   return 0;
 }

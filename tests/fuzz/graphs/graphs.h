@@ -21,6 +21,9 @@ const void *any_storage(void *context, const char *name, size_t *size_bytes);
  * ever, so what goes beyond that fails. */
 wk_device *rationed_device(wk_scope *s);
 
+/* Whether that device holds more than its generator's state. */
+bool holds_buffers(wk_device *device);
+
 /* A small input for a port. Its free sizes are `size`, as far as their bounds allow. */
 wk_tensor *input_for(wk_scope *s, wk_device *device, const wk_port *port, int64_t size);
 

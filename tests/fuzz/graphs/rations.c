@@ -6,6 +6,7 @@ enum { MEMORY_BYTES = 2 << 20, ALLOWANCE = 1 << 19, COMMAND_COST = 256, MOST_ELE
 
 static const wk_backend *plain;
 static double allowance;
+static size_t generator_bytes;
 
 static bool spend(wk_scope *s, double cost) {
   allowance -= cost + COMMAND_COST;
@@ -74,11 +75,17 @@ wk_device *rationed_device(wk_scope *s) {
     plain = device->backend;
     rationed = *plain;
     rationed.submit = submit;
+    wk_generator_state(s, &device->generator, device);
+    generator_bytes = wk_memory_bytes(device, WK_MEMORY_ALLOCATED);
     device->backend = &rationed;
   }
   wk_memory_set_limit(device, MEMORY_BYTES); /* also drops the cache, where ASan sees no misuse */
   allowance = ALLOWANCE;
   return device;
+}
+
+bool holds_buffers(wk_device *device) {
+  return wk_memory_bytes(device, WK_MEMORY_ALLOCATED) > generator_bytes;
 }
 
 wk_tensor *input_for(wk_scope *s, wk_device *device, const wk_port *port, int64_t size) {
