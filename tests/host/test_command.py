@@ -4,15 +4,19 @@ import functools
 import itertools
 import json
 import re
+import shutil
 import zipfile
 
 import numpy as np
 import pytest
 import torch
+import torch_wick
+import transformers
 from safetensors.torch import load_file, save_file
-from support import IS_MACOS, command, run
+from support import IS_MACOS, command, manual, models, run
 from support.command import assert_fails, assert_succeeds, save
 from support.programs import PLAIN, SANITIZED
+from support.tokenizer import llama3_like
 from torch.export import Dim
 
 COMMANDS = ["devices", "ops", "selftest", "inspect", "run", "generate", "bench"]
@@ -218,6 +222,19 @@ def test_names_from_a_model_are_escaped(archive, inputs, tmp_path):
     assert wick("run", "odd.pt2", "x.npy", "x.npy", "-o", "out").stderr.count(shown) == 2
     assert_succeeds(wick("bench", "odd.pt2", "--trace", "t.json"))
     assert json.loads((tmp_path / "t.json").read_text())["traceEvents"]
+
+
+def test_the_manual_runs(archive, layer, inputs, tmp_path):
+    config = models.tiny_config("llama")
+    config.update({"vocab_size": llama3_like().get_vocab_size(), "num_hidden_layers": 1})
+    model = transformers.AutoModelForCausalLM.from_config(config).eval()
+    names = {"torch_wick": torch_wick, "model": model, "tokenizer": llama3_like()}
+    exec(*manual.examples("cli.md", "python"), names)
+    for source, name in [(archive, "model.pt2"), ("x.npy", "image.npy"), ("shift.npy", "mask.npy")]:
+        shutil.copy(source, name)
+    manual.run_shell("".join([f'PATH="{PLAIN}:$PATH"\n', *manual.examples("cli.md", "sh")]))
+    torch.testing.assert_close(load_file("out.safetensors")["output0"], layer(*inputs)[0])
+    assert json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
 
 
 @pytest.mark.skipif(IS_MACOS, reason="reads an ELF file")
