@@ -7,6 +7,7 @@ from support.exports import FORMS, save_plainly
 from support.scripts import Script, execute, overlap, repeats_elements, seeds
 
 LINE_COUNT = 40
+WRITABLE = ["x0", "x1", "b0", "b1"]
 CALL_COUNT = 3  # the first records, and the others replay
 
 
@@ -21,15 +22,15 @@ class Graph(Script):
         shapes = [sizes[::2], sizes[1:], sizes, sizes[::2], sizes[2:] * 2]
         self.given = {}
         self.tensors["c"] = torch.randint(99, (3,))
-        for name in ("x0", "x1", "b0", "b1", "w0"):
+        for name in [*WRITABLE, "w0"]:
             self.give(name, self.choice(shapes))
+        adders = [self.add_map, self.add_view, self.add_write, self.add_product] * 2
+        adders += [self.add_reduction, self.add_norm, self.add_copy, self.add_fork]
         while len(self.lines) < LINE_COUNT:
-            self.choice(self.kinds())(self.recent(lambda x: x.is_floating_point() and x.numel()))
+            is_state = self.random() < 0.15
+            a = self.choice(WRITABLE) if is_state else self.recent(torch.is_floating_point)
+            self.choice(adders)(a)
         self.results = list(dict.fromkeys(self.recent() for _ in range(5)))
-
-    def kinds(self):
-        others = [self.add_reduction, self.add_norm, self.add_copy, self.add_product]
-        return [*[self.add_map, self.add_view, self.add_write] * 2, self.add_product, *others]
 
     def give(self, name, shape):
         self.given[name] = torch.randn(shape) / (shape[-1] ** 0.5 if name[0] == "w" else 1)
@@ -43,15 +44,25 @@ class Graph(Script):
         return self.give(f"w{len(self.given)}", shape)
 
     def bind(self, expression):
-        """Keeps the line unless PyTorch refuses it, or its result is empty or huge."""
+        """Gives the new name, or None if PyTorch refuses, or the result is empty or huge."""
         name, scratch = self.new_name(), dict(self.tensors)
         try:
             execute(f"{name} = {expression}", scratch)
         except (RuntimeError, IndexError, ValueError):
-            return
-        if 0 < scratch[name].numel() <= 4096 and scratch[name].abs().max() < 50:
-            self.lines.append(f"{name} = {expression}")
-            self.tensors[name] = scratch[name]
+            return None
+        if not 0 < scratch[name].numel() <= 4096 or scratch[name].abs().max() > 50:
+            return None
+        self.lines.append(f"{name} = {expression}")
+        self.tensors[name] = scratch[name]
+        return name
+
+    def is_writable(self, a):
+        x, weights = self.tensors[a], (self.tensors[name] for name in self.given if name[0] == "w")
+        return not repeats_elements(x) and not any(overlap(x, weight) for weight in weights)
+
+    def write(self, line):
+        self.lines.append(line)
+        execute(line, self.tensors)
 
     def partner(self, a):
         """A tensor that broadcasts to `a`."""
@@ -111,11 +122,9 @@ class Graph(Script):
         self.bind(self.choice(forms))
 
     def add_write(self, a):
-        """To anything but a weight. PyTorch leaves an overlap open, so such a source is copied."""
+        """PyTorch leaves an overlap open, so such a source is copied."""
         x, b, d = self.tensors[a], self.partner(a), self.dim(a)
-        if repeats_elements(x) or any(
-            overlap(x, self.tensors[n]) for n in self.given if n[0] == "w"
-        ):
+        if not self.is_writable(a):
             return
         b += ".clone()" if overlap(x, self.tensors[b]) else ""
         forms = [f"{a}.copy_({b})", f"{a}.copy_({a} * 0.5 + {b}.tanh())", f"{a}.add_({b}.sin())"]
@@ -124,8 +133,16 @@ class Graph(Script):
         if x.dim():
             place = f"c[:1] % {self.size(a, d)}"
             forms += [f"{a}.index_copy_({d}, {place}, {a}.mean({d}, True))"]
-        self.lines.append(self.choice(forms))
-        execute(self.lines[-1], self.tensors)
+        self.write(self.choice(forms))
+
+    def add_fork(self, a):
+        """A copy and its source part ways, and may then meet again."""
+        if copy := self.bind(f"{a}.clone()"):
+            for _ in range(self.randint(1, 2)):
+                self.add_write(self.choice([a, copy]))
+            self.bind(f"{a} - {copy}.sin()")
+            if self.random() < 0.3 and self.is_writable(a):
+                self.write(f"{a}.copy_({copy})")
 
 
 class Model(torch.nn.Module):
