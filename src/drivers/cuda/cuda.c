@@ -42,7 +42,7 @@ enum {
   X(int, fill, "cuMemsetD32Async", (uintptr_t, unsigned, size_t, cu_handle))                       \
   X(int, upload, "cuMemcpyHtoDAsync_v2", (uintptr_t, const void *, size_t, cu_handle))             \
   X(int, download, "cuMemcpyDtoHAsync_v2", (void *, uintptr_t, size_t, cu_handle))                 \
-  X(int, pointer_attribute, "cuPointerGetAttribute", (void *, int, uintptr_t))                     \
+  X(int, pointer_attributes, "cuPointerGetAttributes", (unsigned, int *, void **, uintptr_t))      \
   X(int, load_module, "cuModuleLoadData", (cu_handle *, const void *))                             \
   X(int, unload_module, "cuModuleUnload", (cu_handle))                                             \
   X(int, function, "cuModuleGetFunction", (cu_handle *, cu_handle, const char *))                  \
@@ -166,10 +166,12 @@ static void wait_for_stream(wk_scope *s, wk_context *context) {
   wk_cuda_check(s, cu.finish(context->stream), "finish its work");
 }
 
+/* Memory that CUDA does not know has no type. */
 static bool is_page_locked(const void *data) {
   enum { ATTRIBUTE_MEMORY_TYPE = 2 };
   unsigned type = 0;
-  return cu.pointer_attribute(&type, ATTRIBUTE_MEMORY_TYPE, (uintptr_t)data) == 0;
+  cu.pointer_attributes(1, &(int){ATTRIBUTE_MEMORY_TYPE}, &(void *){&type}, (uintptr_t)data);
+  return type != 0;
 }
 
 /* CUDA stages ordinary memory before it returns, but reads page-locked memory later. */

@@ -64,10 +64,10 @@ template <int COUNT> INLINE void release(gate (&ring)[COUNT], u32 turn) {
   if (THREAD_ID % 32 == 0) arrive(&ring[turn % COUNT].empty);
 }
 
-template <int COUNT> INLINE void start_ring(gate (&ring)[COUNT]) {
+template <int COUNT> INLINE void start_ring(gate (&ring)[COUNT], u32 releases) {
   for (gate &tile : ring) {
     start_barrier(&tile.full, 1);
-    start_barrier(&tile.empty, 4 * CONSUMERS);
+    start_barrier(&tile.empty, releases);
   }
 }
 
@@ -147,11 +147,12 @@ INLINE void start_mixing(f32 (&sums)[SUMS], u32 (&weights)[SCORES / 2], u32 step
   end_product();
 }
 
-template <int LATER> INLINE void end_scoring(f32 (&scores)[SCORES], u32 round, u32 step, u32 last) {
+/* A warp reads a tile as one. The block is read by each thread, so each releases the queries. */
+template <int LATER> INLINE void end_scoring(f32 (&scores)[SCORES], u32 step, u32 last) {
   await_products_but<LATER>();
   pin(scores);
   release(shared.keys, step);
-  if (step == last) release(shared.queries, round);
+  if (step == last) arrive(&shared.queries[0].empty);
 }
 
 INLINE void end_mixing(f32 (&sums)[SUMS], u32 step) {
@@ -195,8 +196,7 @@ INLINE void mask_and_weigh(const wk_attention_args *args, softmax &state, u32 wa
 
 /* Takes a block through the steps from `step` to `last`. */
 INLINE void consume_block(const wk_attention_args *args, S *out, const MASK *mask, f32 *partials,
-                          const u64 *seed, f32 *statistics, u32 warp, u32 round, u32 step,
-                          u32 last) {
+                          const u64 *seed, f32 *statistics, u32 warp, u32 step, u32 last) {
   u32 consumer = warp / 4;
   u32 queries = query_tile() + consumer * 64 * LINE_BYTES;
   block mine = shared.current;
@@ -209,7 +209,7 @@ INLINE void consume_block(const wk_attention_args *args, S *out, const MASK *mas
   softmax state = start_softmax(args, mine, mask, seed, 16 * warp);
   stage_mask(state, warp, start, (i32)mine.end);
   f32 sums[SUMS] = {};
-  end_scoring<0>(scores, round, step, last);
+  end_scoring<0>(scores, step, last);
   mask_and_weigh(args, state, warp, start, (i32)mine.end, scores, fades);
   round_weights(scores, weights);
   if (step != last) await_full(shared.keys, step + 1);
@@ -219,7 +219,7 @@ INLINE void consume_block(const wk_attention_args *args, S *out, const MASK *mas
     start_scoring(scores, queries, step);
     start_mixing(sums, weights, step - 1);
     pass_turn(consumer);
-    end_scoring<1>(scores, round, step, last);
+    end_scoring<1>(scores, step, last);
     mask_and_weigh(args, state, warp, start += KEYS, (i32)mine.end, scores, fades);
     pin(scores);
     /* This branch also keeps the assembler from waiting for the product before the softmax. */
@@ -241,16 +241,16 @@ INLINE void consume(const wk_attention_args *args, S *out, const MASK *mask, f32
     await_full(shared.queries, round);
     u32 steps = __shfl_sync(0xffffffffu, shared.steps, 0);
     if (steps == 0) return;
-    consume_block(args, out, mask, partials, seed, statistics, warp, round, step, step + steps - 1);
+    consume_block(args, out, mask, partials, seed, statistics, warp, step, step + steps - 1);
     step += steps;
   }
 }
 
 KERNEL void attention_wgmma_kernel(ATTENTION_PARAMETERS, const __grid_constant__ hopper_args own) {
   if (THREAD_ID == 0) {
-    start_ring(shared.queries);
-    start_ring(shared.keys);
-    start_ring(shared.values);
+    start_ring(shared.queries, 128 * CONSUMERS);
+    start_ring(shared.keys, 4 * CONSUMERS);
+    start_ring(shared.values, 4 * CONSUMERS);
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
   }
   BARRIER();
