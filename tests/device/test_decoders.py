@@ -126,10 +126,8 @@ def test_gradients_flow_through_the_fused_ops():
         layer = model.model.layers[1].self_attn
         hidden = torch.linspace(-1, 1, 2 * 6 * 64).view(2, 6, 64).to(device)
         heads = [p(hidden).view(2, 6, -1, 16).transpose(1, 2) for p in (layer.q_proj, layer.k_proj)]
-        with pytest.MonkeyPatch.context() as patch:
-            patch.setenv("WICK_FALLBACK", "silent")  # for softmax's backward
-            attend = torch.nn.functional.scaled_dot_product_attention
-            attend(*heads, heads[1], is_causal=True, enable_gqa=True).square().sum().backward()
+        attend = torch.nn.functional.scaled_dot_product_attention
+        attend(*heads, heads[1], is_causal=True, enable_gqa=True).square().sum().backward()
         return layer.q_proj.weight.grad.cpu(), layer.k_proj.weight.grad.cpu()
 
     torch.testing.assert_close(gradients("wick"), gradients("cpu"), rtol=1e-4, atol=1e-3)

@@ -187,7 +187,7 @@ def test_the_cache_is_emptied_before_memory_runs_out():
         torch.wick.set_per_process_memory_fraction(1)
 
 
-def test_a_missing_op_follows_the_policy(monkeypatch, recwarn):
+def test_a_missing_op_follows_the_policy(monkeypatch, recwarn, capfd):
     x = torch.tensor([0.5, 2.0], device="wick")
     with pytest.raises(NotImplementedError, match=rf"aten::{LACKING_OP}.*WICK_FALLBACK=error"):
         lacking_op(x)
@@ -205,7 +205,8 @@ def test_a_missing_op_follows_the_policy(monkeypatch, recwarn):
     monkeypatch.delenv("WICK_FALLBACK")
     lacking_op(x)
     lacking_op(x)
-    assert [LACKING_OP in str(warning.message) for warning in recwarn] == [True]
+    printed = capfd.readouterr().err.splitlines()  # torch 2.11 prints what torch.ops warns of
+    assert [LACKING_OP in str(text) for text in [*recwarn, *printed]] == [True]
 
 
 def test_convolutions_and_generators_fall_back_too(monkeypatch):

@@ -51,13 +51,18 @@ def test_parameters_gather_from_many_rows(dtype, rows):
 @pytest.mark.parametrize("arrange", [channels_last, torch.clone])
 def test_batch_and_group_norm(dtype, shape, arrange):
     x, each = arrange(randn(*shape, dtype=dtype)), randn(2, shape[1], dtype=dtype)
-    for norm in [
+    batch_norms = [
         lambda x, p: F.batch_norm(x, None, None, p[0], p[1], True),
         lambda x, p: F.batch_norm(x, p[0].detach(), p[1].detach().abs() + 1, p[0], p[1]),
+    ]
+    group_norms = [
         lambda x, p: F.group_norm(x, 2, p[0], p[1]),
         lambda x, p: F.group_norm(x, 1) + p.sum() * 0,
-    ]:
+    ]
+    for norm in batch_norms + group_norms:
         check_gradients(norm, x, each, slack=2)
+    # An older autograd hands group norm's backward contiguous copies.
+    for norm in batch_norms + (group_norms if torch.__version__ >= "2.15" else []):
         on_wick = x.to("wick")
         of_x, _ = gradients(norm, on_wick, on_wick, each.to("wick"))
         assert significant_strides(of_x) == significant_strides(x)

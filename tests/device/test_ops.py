@@ -18,6 +18,7 @@ from torch.utils._pytree import tree_leaves, tree_map
 # In PyTorch these ignore strides, or raise for any.
 IGNORE_STRIDES = {"isin", "embedding_bag", "pdist", "pdist_backward", "cdist_backward"}
 IGNORE_STRIDES |= {"max_pool2d_backward", "max_pool3d_backward", "median_dim", "nanmedian_dim"}
+IGNORE_STRIDES |= {"int_mm"}  # on some processors
 
 # Rows and overloads of which a graph takes more than PyTorch does. An export has no such calls.
 LENIENT = {"view", "view_as", "detach_", "_conj", "_unsafe_index.Tensor"}

@@ -57,6 +57,7 @@ def fall_back(name, arguments, out_like=None):
     overload, parameters = FALLBACKS[name]
     given = {a.name: a.default_value for a in BY_NAME[overload].schema.arguments}
     given |= tree_map(lambda x: put(x) if isinstance(x, torch.Tensor) else x, arguments)
+    given.setdefault("grad_output", given.get("grad"))  # as torch 2.11 calls it
     words, results = [], []
     for kind, parameter in parameters:
         if kind in ("OUT", "RESULT"):
