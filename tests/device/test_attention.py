@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from support import DRIVER, FLOATS, dtype_params, name_of
 from support.attention import INF, masks_for, operands, to_wick
+from support.costs import peak_bytes
 from support.layouts import assert_matches
 from torch import nn
 
@@ -174,10 +175,8 @@ def test_the_scores_are_never_built(length, depth, dropout):
     if depth > 1024 and DRIVER not in ("cpu", "cuda"):
         pytest.skip("a GPU that is emulated would take minutes")
     q, k, v = to_wick(operands(torch.float32, 1, 1, length, length, depth, 8, batch=1))
-    torch.wick.reset_peak_memory_stats()
-    before = torch.wick.memory_allocated()
-    F.scaled_dot_product_attention(q, k, v, dropout_p=dropout, is_causal=True)
-    assert torch.wick.max_memory_allocated() - before < 0.75 * length * length * q.itemsize
+    peak = peak_bytes(F.scaled_dot_product_attention, q, k, v, dropout_p=dropout, is_causal=True)
+    assert peak < 0.75 * length * length * q.itemsize
 
 
 def layer_masks():
@@ -238,10 +237,8 @@ def test_operands_that_broadcast_are_not_copied(dropout):
     mask = torch.rand(3, 1, 1, 1, 4000) < 0.5
     expected = F.scaled_dot_product_attention(q, k, k, mask)
     q, k, mask = to_wick((q, k, mask))
-    before = torch.wick.memory_allocated()
-    torch.wick.reset_peak_memory_stats()
     assert_matches(F.scaled_dot_product_attention(q, k, k, mask, dropout), expected)
-    assert torch.wick.max_memory_allocated() - before < k.nbytes
+    assert peak_bytes(F.scaled_dot_product_attention, q, k, k, mask, dropout) < k.nbytes
 
 
 @pytest.mark.slow_to_compile

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from support import FLOATS, name_of
 from support.attention import masks_for, operands, to_wick
+from support.costs import peak_bytes
 from support.layouts import assert_matches
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.utils.checkpoint import checkpoint
@@ -194,8 +195,8 @@ def test_dropout_survives_recomputing_and_moving(way, backend):
 def test_the_scores_are_never_built(leading, has_mask, dropout):
     q = torch.randn(*leading, 3000, 8, device="wick")
     masks = [torch.randn(3000, device="wick")] * has_mask
-    before = torch.wick.memory_allocated()
-    torch.wick.reset_peak_memory_stats()
     with sdpa_kernel(SDPBackend.FLASH_ATTENTION):
-        gradients_of(functools.partial(attend, dropout_p=dropout), q, q, q, *masks)
-    assert torch.wick.max_memory_allocated() - before < 3000 * 3000 * q.itemsize / 2
+        peak = peak_bytes(
+            gradients_of, functools.partial(attend, dropout_p=dropout), q, q, q, *masks
+        )
+    assert peak < 3000 * 3000 * q.itemsize / 2

@@ -4,6 +4,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import DRIVER, FLOATS, dtype_params
+from support.costs import peak_bytes
+from support.layouts import channels_last
 
 needs_cuda = pytest.mark.skipif(DRIVER != "cuda", reason="only tensor cores have TF32")
 
@@ -12,10 +14,6 @@ def whole_numbers(*shape, limit=2):
     """Their sums are exact in any order."""
     generator = torch.Generator().manual_seed(sum(shape))
     return torch.randint(-limit, limit + 1, shape, generator=generator).double()
-
-
-def channels_last(x):
-    return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 def convolve(x, weight, bias, stride=1, padding=0, dilation=1, groups=1, extra=None):
@@ -112,10 +110,7 @@ def test_a_traced_convolution_stays_on_the_device():
 @pytest.mark.slow_to_emulate
 def test_a_convolution_does_not_unfold_its_input():
     x, weight = torch.ones(4, 8, 96, 96, device="wick"), torch.ones(8, 8, 9, 9, device="wick")
-    torch.wick.reset_peak_memory_stats()
-    before = torch.wick.memory_allocated()
-    F.conv2d(x, weight, padding=4)
-    assert torch.wick.max_memory_allocated() - before < 81 * x.nbytes / 3
+    assert peak_bytes(F.conv2d, x, weight, padding=4) < 81 * x.nbytes / 3
 
 
 def relative_error(call, *shapes):

@@ -3,6 +3,7 @@
 import pytest
 import torch
 from support import DRIVER, DTYPES, dtype_params
+from support.costs import launches
 from torch.utils._pytree import tree_map_only
 
 SIZES = [(3, 5), (), (0, 2), (4099,), (1,), (16, 8), (70, 301), *[(n,) for n in range(2, 30)]]
@@ -32,12 +33,6 @@ def on_both(function, *arguments, **tolerances):
         moved = tree_map_only(torch.Tensor, lambda x, to=device: x.to(to, copy=True), arguments)
         results.append([function(*moved) or [], moved])
     torch.testing.assert_close(*results, check_device=False, equal_nan=True, **tolerances)
-
-
-def launches(function, *arguments):
-    with torch.wick.profiler.profile() as trace:
-        function(*arguments)
-    return sum(span.launches for span in trace.spans)
 
 
 @pytest.mark.parametrize(

@@ -4,17 +4,13 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import FLOATS, name_of
-from support.layouts import LAYOUTS, assert_matches, lay_out, significant_strides
+from support.layouts import LAYOUTS, assert_matches, channels_last, lay_out, significant_strides
 from support.reference import check, randn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 aten = torch.ops.aten
 floats = pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 pytestmark = pytest.mark.slow_to_compile  # `wick selftest` has each of these kernels
-
-
-def channels_last(x):
-    return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 def gradients(function, grad, *inputs):

@@ -4,15 +4,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 from support import FLOATS, name_of
-from support.layouts import assert_matches, significant_strides
+from support.layouts import assert_matches, channels_last, significant_strides
 from support.reference import check, randn
 
 floats = pytest.mark.parametrize("dtype", FLOATS, ids=name_of)
 pytestmark = pytest.mark.slow_to_compile  # `wick selftest` has each of these kernels
-
-
-def channels_last(x):
-    return x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 def check_with_strides(function, *arguments):

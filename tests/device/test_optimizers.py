@@ -3,6 +3,7 @@
 import pytest
 import torch
 from support import DRIVER, needs_float64
+from support.costs import launches
 from torch import optim
 
 SIZES = [(7, 11), (5,), (), (0,), (4100,), (3, 2, 4), (16,), (9,)]
@@ -154,7 +155,4 @@ def test_a_step_takes_few_launches(fused, by_address, by_slot):
     for p in params:
         p.grad = torch.ones_like(p)
     optimizer.step()
-    with torch.wick.profiler.profile() as trace:
-        optimizer.step()
-    count = sum(span.launches for span in trace.spans)
-    assert count <= (by_address if DRIVER in ("cpu", "cuda") else by_slot)
+    assert launches(optimizer.step) <= (by_address if DRIVER in ("cpu", "cuda") else by_slot)

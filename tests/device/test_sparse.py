@@ -9,6 +9,7 @@ import unittest
 import pytest
 import torch
 from support import DTYPES, dtype_params
+from support.costs import peak_bytes
 from support.layouts import assert_matches
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse invariant checks")
@@ -385,11 +386,8 @@ def test_products_beyond_pytorchs():
 def test_a_product_holds_few_of_its_terms_at_once():
     make = Maker("wick", torch.float32)
     x, dense = make.loose(64, 64, nnz=1 << 15), make.dense(64, 1024)
-    torch.wick.reset_peak_memory_stats()
-    before = torch.wick.memory_allocated()
-    result = x @ dense
-    assert torch.wick.max_memory_allocated() - before < x._nnz() * 1024 * 4 / 2
-    assert_matches(result, x.cpu().to_dense() @ dense.cpu())
+    assert peak_bytes(torch.matmul, x, dense) < x._nnz() * 1024 * 4 / 2
+    assert_matches(x @ dense, x.cpu().to_dense() @ dense.cpu())
 
 
 @pytest.mark.slow_to_compile

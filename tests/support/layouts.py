@@ -48,6 +48,10 @@ class T:
         return torch.randint(low, high, self.shape, generator=generator).to(dtype)
 
 
+def channels_last(x):
+    return x.movedim(1, -1).contiguous().movedim(-1, 1)
+
+
 def lay_out(x, layout, device):
     """A view on `device` with the values of `x`, and the whole tensor that it is a view of.
 
