@@ -91,7 +91,11 @@ WK_OP(embedding_bag, "~embedding_bag ~embedding_bag.padding_idx", "", (TENSOR, w
       (BOOL, sparse, False), (TENSOR, per_sample_weights, None), (BOOL, include_last_offset, False),
       (SCALAR, padding_idx, None)) {
   int64_t padding = padding_idx.dtype ? wk_scalar_to_int(padding_idx) : -1;
-  if (padding_idx.dtype && padding < 0) padding += wk_size(weight, 0);
+  int64_t rows = wk_size(weight, 0);
+  if (padding_idx.dtype && (padding < -rows || padding >= rows))
+    return wk_fail(s, WK_ERROR_VALUE,
+                   "`padding_idx` must name one of %" PRId64 " rows, got %" PRId64, rows, padding);
+  if (padding_idx.dtype && padding < 0) padding += rows;
   return fill_bags(s, weight, indices, offsets, mode, per_sample_weights, include_last_offset,
                    padding, false)
       .first;

@@ -80,7 +80,7 @@ SAMPLES = {
         for mode in range(3)
         for options in [
             dict(include_last_offset=True),
-            dict(include_last_offset=False, padding_idx=2),
+            *(dict(include_last_offset=False, padding_idx=row) for row in (2, -4, 6)),
         ]
     ]
     + [dict(BAGS, offsets=OFFSETS, per_sample_weights=T((7,)))],
