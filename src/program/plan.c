@@ -77,14 +77,6 @@ bool wk_plan_fits(wk_scope *s, wk_plan *plan) {
   return writes_apart(s, plan);
 }
 
-void wk_plan_bind(wk_plan *plan, wk_slot *slot, wk_buffer *buffer) {
-  plan->buffers[slot->number] = buffer;
-  if (!buffer) return;
-  slot->buffer.memory = buffer->memory;
-  slot->buffer.address = buffer->address;
-  slot->buffer.capacity_bytes = buffer->capacity_bytes;
-}
-
 static wk_tensor *view_like(wk_scope *s, wk_buffer *buffer, const wk_tensor *like) {
   return wk_tensor_from_buffer(s, buffer, like->dtype, like->offset, wk_sizes(like),
                                wk_strides(like));
@@ -108,18 +100,19 @@ static void bind_slots(wk_scope *s, wk_plan *plan) {
     wk_buffer_release(program->arena);
     program->arena = wk_buffer_create(s, program->device, arena_bytes);
   }
-  wk_plan_bind(plan, plan->arena, wk_buffer_retain(program->arena));
+  wk_slot_bind(plan->buffers, plan->arena, wk_buffer_retain(program->arena));
   for (int i = 0; i < plan->given_count; i++) {
     const wk_binding *given = &plan->givens[i];
     if (!given->slot || plan->buffers[given->slot->number]) continue;
     wk_tensor *x = tensor_for(plan, given);
-    wk_plan_bind(plan, given->slot,
+    wk_slot_bind(plan->buffers, given->slot,
                  is_shifted(given, x) ? shifted_back(s, given, x) : wk_buffer_retain(x->buffer));
   }
   for (int i = 0; i < plan->result_count; i++) {
     wk_slot *slot = plan->results[i].slot;
     if (slot && !plan->buffers[slot->number])
-      wk_plan_bind(plan, slot, wk_buffer_create(s, program->device, slot->buffer.size_bytes));
+      wk_slot_bind(plan->buffers, slot,
+                   wk_buffer_create(s, program->device, slot->buffer.size_bytes));
   }
 }
 
@@ -157,7 +150,7 @@ static void run_drawing(wk_scope *s, wk_plan *plan) {
   wk_device *device = plan->tape.device;
   pthread_mutex_lock(&device->generator.lock);
   const wk_tensor *state = wk_generator_state(s, &device->generator, device);
-  wk_plan_bind(plan, plan->random, wk_buffer_retain(state->buffer));
+  wk_slot_bind(plan->buffers, plan->random, wk_buffer_retain(state->buffer));
   run_batch(s, plan);
   pthread_mutex_unlock(&device->generator.lock);
 }

@@ -48,6 +48,3 @@ bool wk_plan_fits(wk_scope *s, wk_plan *plan);
 
 /* Gives the runner the values that later nodes need. */
 void wk_plan_run(wk_scope *s, wk_plan *plan);
-
-/* Points a slot at a buffer, of which the plan takes over one reference. */
-void wk_plan_bind(wk_plan *plan, wk_slot *slot, wk_buffer *buffer);

@@ -2,7 +2,7 @@
 #include "core/layout.h"
 #include "program/passes/passes.h"
 #include "program/plan.h"
-#include "program/recorder.h"
+#include "program/used_keys.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -126,7 +126,8 @@ static void record_nodes(wk_scope *s, wk_plan *plan, int start) {
   if (!r.recorder) return;
   wk_frame frame = wk_frame_open(s);
   plan->end = start;
-  r.recorder->counts_keys = wk_program_does(runner->program, WK_PASS_PRUNE);
+  if (wk_program_does(runner->program, WK_PASS_PRUNE))
+    r.recorder->see_attention = wk_count_used_keys;
   while (wk_ok(s) && plan->end < graph->node_count && !runner->stations[plan->end].is_direct) {
     if (record_node(s, &r, &graph->nodes[plan->end]))
       plan->end++;
@@ -166,6 +167,17 @@ static void optimize(wk_scope *s, wk_plan *plan) {
   if (wk_program_does(program, WK_PASS_FUSE)) wk_fuse_products(s, tape);
 }
 
+/* What is folded stays in memory for as long as its plan, so all of a program's plans together get
+ * only a small share of what its weights take. */
+static void fold(wk_scope *s, wk_plan *plan) {
+  enum { FREE_BYTES = 16 << 20, SHARE_OF_WEIGHTS = 32 };
+  wk_program *program = plan->runner->program;
+  size_t room_bytes =
+      FREE_BYTES + program->weights.constant_bytes / SHARE_OF_WEIGHTS - program->folded_bytes;
+  plan->folded_bytes = wk_fold_constants(s, &plan->tape, plan->buffers, room_bytes);
+  program->folded_bytes += plan->folded_bytes;
+}
+
 /* From here on the tape gets no new slot. */
 static void settle_memory(wk_scope *s, wk_plan *plan) {
   wk_program *program = plan->runner->program;
@@ -175,9 +187,9 @@ static void settle_memory(wk_scope *s, wk_plan *plan) {
   for (int i = 0; i < plan->given_count && wk_ok(s); i++) {
     const wk_binding *given = &plan->givens[i];
     if (given->first == i && given->slot && given->slot->role == WK_CONSTANT)
-      wk_plan_bind(plan, given->slot, wk_buffer_retain(given->like.buffer));
+      wk_slot_bind(plan->buffers, given->slot, wk_buffer_retain(given->like.buffer));
   }
-  if (wk_ok(s) && wk_program_does(program, WK_PASS_FOLD)) wk_fold_constants(s, plan);
+  if (wk_ok(s) && wk_program_does(program, WK_PASS_FOLD)) fold(s, plan);
   if (wk_ok(s)) wk_mark_fixed_weights(tape);
   if (wk_ok(s)) wk_lay_out_arena(s, tape, plan->arena, wk_program_does(program, WK_PASS_ARENA));
 }

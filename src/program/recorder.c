@@ -1,8 +1,6 @@
 /* A buffer's `memory` is its slot. */
 #include "program/recorder.h"
 
-#include "program/passes/used_keys.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,8 +65,8 @@ static void submit(wk_scope *s, wk_device *device, const wk_command *command) {
     wk_operand *operand = accesses.each[i].operand;
     operand->buffer = (wk_buffer *)wk_recorder_slot(s, recorder, operand->buffer);
   }
-  if (wk_ok(s) && copy.primitive == WK_PRIM_attention && recorder->counts_keys)
-    wk_count_used_keys(s, recorder, &copy.attention);
+  if (wk_ok(s) && copy.primitive == WK_PRIM_attention && recorder->see_attention)
+    recorder->see_attention(s, recorder, &copy.attention);
   if (wk_ok(s)) wk_tape_append(s, recorder->tape, &copy, recorder->op);
 }
 

@@ -8,11 +8,13 @@ typedef struct wk_recorder {
   wk_device device;
   wk_tape *tape;
   const char *op;   /* for the steps that come next */
-  bool counts_keys; /* see used_keys.h */
   bool meets_host;  /* an op has failed because it moves values to or from the host */
   wk_slot *random;  /* stands for the state of the device's generator */
   wk_buffer **held; /* so that the allocator never gives a buffer that has a slot to another use */
   int held_count;
+
+  /* Optional: may change an attention, and record other steps, before it goes on the tape. */
+  void (*see_attention)(wk_scope *s, struct wk_recorder *recorder, wk_attention_command *attention);
 } wk_recorder;
 
 /* NULL after a failure. Its tensors must be gone before it is closed. */

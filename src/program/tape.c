@@ -79,6 +79,14 @@ void wk_tape_rename(wk_scope *s, wk_tape *tape, int end, wk_slot *from, wk_slot 
   }
 }
 
+void wk_slot_bind(wk_buffer **buffers, wk_slot *slot, wk_buffer *buffer) {
+  buffers[slot->number] = buffer;
+  if (!buffer) return;
+  slot->buffer.memory = buffer->memory;
+  slot->buffer.address = buffer->address;
+  slot->buffer.capacity_bytes = buffer->capacity_bytes;
+}
+
 int wk_slot_writer(const wk_slot *slot, int step) {
   return wk_step_before(&slot->writes, step);
 }

@@ -59,6 +59,10 @@ void wk_tape_free(wk_tape *tape);
 void wk_tape_rename(wk_scope *s, wk_tape *tape, int end, wk_slot *from, wk_slot *to,
                     int64_t offset_bytes);
 
+/* Points a slot at a buffer, of which `buffers`, with a place for each slot, takes one reference.
+ */
+void wk_slot_bind(wk_buffer **buffers, wk_slot *slot, wk_buffer *buffer);
+
 /* The last step before `step` that writes the slot, or -1. */
 int wk_slot_writer(const wk_slot *slot, int step);
 

@@ -2,10 +2,8 @@
 
 #include "core/scalar.h"
 #include "program/model/effects.h"
-#include "program/model/model.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static bool is_written_since(const wk_editor *e, int value, int node) {
   return e->values[e->graph->facts[value].family].last_write > node;
@@ -87,7 +85,7 @@ int wk_cast_source(const wk_editor *e, int value) {
   return are_floats ? source : -1;
 }
 
-static void count_uses(wk_editor *e, wk_ids uses, int change) {
+void wk_count_uses(wk_editor *e, wk_ids uses, int change) {
   for (int i = 0; i < uses.count; i++)
     if (uses.values[i] >= 0) e->values[uses.values[i]].uses += change;
 }
@@ -102,7 +100,7 @@ static const char parts[] =
 
 static void release(wk_editor *e, wk_ids uses, int depth) {
   enum { MOST_DEPTH = 64 };
-  count_uses(e, uses, -1);
+  wk_count_uses(e, uses, -1);
   for (int i = 0; i < uses.count && depth < MOST_DEPTH; i++) {
     wk_graph_node *node =
         e->values[uses.values[i]].uses ? NULL : wk_maker(e, uses.values[i], parts);
@@ -119,88 +117,7 @@ bool wk_replace(wk_editor *e, wk_graph_node *node, const char *target, const wk_
   if (!wk_ok(e->s)) return true;
   *node = made;
   node->results = (wk_ids){old.results.values, 1};
-  count_uses(e, node->uses, 1);
+  wk_count_uses(e, node->uses, 1);
   release(e, old.uses, 0);
   return true;
-}
-
-static void substitute(const wk_editor *e, wk_ids ids) {
-  for (int i = 0; i < ids.count; i++)
-    if (ids.values[i] >= 0) ids.values[i] = e->values[ids.values[i]].stand_in;
-}
-
-static void substitute_items(const wk_editor *e, wk_item *items, int count) {
-  for (int i = 0; i < count; i++) {
-    if (items[i].kind == WK_ITEM_VALUE) items[i].value = e->values[items[i].value].stand_in;
-    if (items[i].kind == WK_ITEM_LIST) substitute_items(e, items[i].items, items[i].count);
-  }
-}
-
-/* Whether a node only gives its first argument. */
-static bool is_identity(const wk_editor *e, const wk_graph_node *node) {
-  const wk_facts *self = wk_facts_of(e, wk_node_value(node, 0));
-  if (!node->op || !wk_op_may_alias(node->op) || !self->dtype || node->results.count != 1 ||
-      wk_facts_of(e, wk_result_of(node))->dtype != self->dtype)
-    return false;
-  if (wk_node_is(node, "to type_as"))
-    return wk_constant_argument(node, "copy") == 0 &&
-           wk_node_argument(node, "memory_format")->kind <= WK_ITEM_NONE;
-  if (wk_node_is(node, "dropout"))
-    return wk_constant_argument(node, "train") == 0 || wk_constant_argument(node, "p") == 0;
-  return wk_node_is(node, "alias");
-}
-
-/* Only the first result of a pattern's last node may be in use. */
-static bool may_be_replaced(const wk_editor *e, const wk_graph_node *node) {
-  for (int i = 1; i < node->results.count; i++)
-    if (node->results.values[i] >= 0 && e->values[node->results.values[i]].uses) return false;
-  return node->op && wk_op_form(node->op) == WK_FORM_FUNCTIONAL &&
-         wk_is_float(wk_facts_of(e, wk_result_of(node))->dtype);
-}
-
-static void offer(wk_editor *e, wk_graph_node *node) {
-  substitute(e, node->uses);
-  substitute_items(e, node->arguments, node->argument_count);
-  if (is_identity(e, node)) {
-    struct wk_tally *result = &e->values[wk_result_of(node)];
-    result->stand_in = wk_node_value(node, 0);
-    e->values[result->stand_in].uses += result->uses;
-    count_uses(e, node->uses, -1);
-    node->target = NULL;
-    return;
-  }
-  if (may_be_replaced(e, node) && !wk_match_norm(e, node) && !wk_match_rotary(e, node))
-    wk_match_attention(e, node);
-  for (int i = 0; i < node->uses.count; i++)
-    if (wk_node_writes(node, i))
-      e->values[e->graph->facts[node->uses.values[i]].family].last_write = e->at;
-  for (int i = 0; i < node->results.count; i++)
-    if (node->results.values[i] >= 0) e->values[node->results.values[i]].maker = e->at;
-}
-
-static void edit(wk_scope *s, wk_pool *pool, wk_graph *graph) {
-  wk_editor e = {s, pool, graph};
-  e.values = wk_host_alloc(s, (size_t)graph->value_count * sizeof *e.values);
-  if (!e.values) return;
-  for (int value = 0; value < graph->value_count; value++)
-    e.values[value] = (struct wk_tally){-1, 0, value, -1};
-  count_uses(&e, graph->outputs, 1);
-  for (int i = 0; i < graph->node_count; i++)
-    count_uses(&e, graph->nodes[i].uses, 1);
-  for (; e.at < graph->node_count && wk_ok(s); e.at++) {
-    wk_graph_node *node = &graph->nodes[e.at];
-    for (int i = 0; node->kind != WK_NODE_OP && i < WK_COUNT(node->graphs); i++)
-      edit(s, pool, node->graphs[i]);
-    offer(&e, node);
-  }
-  substitute(&e, graph->outputs);
-  int count = graph->node_count;
-  graph->node_count = 0;
-  for (int i = 0; i < count; i++)
-    if (graph->nodes[i].target) graph->nodes[graph->node_count++] = graph->nodes[i];
-  free(e.values);
-}
-
-void wk_model_recognize(wk_scope *s, wk_model *model) {
-  edit(s, &model->pool, model->graph);
 }

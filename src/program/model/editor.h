@@ -1,5 +1,4 @@
-/* Replacing nodes by others that compute the same. One sweep goes through a graph in order, and
- * offers each node to the patterns, which look back from it. */
+/* Looking back through a graph, and replacing nodes by others that compute the same. */
 #pragma once
 
 #include "core/layout.h"
@@ -64,7 +63,5 @@ int wk_cast_source(const wk_editor *e, int value);
 bool wk_replace(wk_editor *e, wk_graph_node *node, const char *target, const wk_item *arguments,
                 int count);
 
-/* The patterns. Each gives whether it has replaced the node. */
-bool wk_match_norm(wk_editor *e, wk_graph_node *node);
-bool wk_match_rotary(wk_editor *e, wk_graph_node *node);
-bool wk_match_attention(wk_editor *e, wk_graph_node *node);
+/* Adds `change` to the tally of each. */
+void wk_count_uses(wk_editor *e, wk_ids uses, int change);

@@ -3,7 +3,7 @@
  *   softmax(scale * query @ key^T + mask) @ value
  *
  * Between its ops lie copies, casts, and views that regroup the leading dimensions. */
-#include "program/model/editor.h"
+#include "program/model/patterns.h"
 
 #include <math.h>
 

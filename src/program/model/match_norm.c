@@ -1,6 +1,6 @@
 /* Norms that are spelled out. A norm is first found bare, and then takes in the casts, the weight
  * and the bias around it, one node at a time. */
-#include "program/model/editor.h"
+#include "program/model/patterns.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The two concatenations of a rotary embedding. Each becomes one map, and so can be fused. */
-#include "program/model/editor.h"
+#include "program/model/patterns.h"
 
 /* The x of which `value` is the first or the second half, along the last dimension. */
 static int halved_by(const wk_editor *e, int value, bool is_second) {

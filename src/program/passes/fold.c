@@ -1,14 +1,12 @@
-/* Constant folding. What is folded stays in memory for as long as its plan, so all of a program's
- * plans together get only a small share of what its weights take. */
+/* Constant folding. */
 #include "program/passes/passes.h"
 
 #include <stdlib.h>
 
-enum { FREE_BYTES = 16 << 20, SHARE_OF_WEIGHTS = 32 };
-
 typedef struct folding {
   wk_tape *tape;
-  bool *varies; /* for each slot */
+  wk_buffer **buffers; /* for each slot, as is the next */
+  bool *varies;
 } folding;
 
 /* Whether a step can run ahead of time. It must also write something, or it is there to check. */
@@ -49,14 +47,12 @@ static void spread(folding *f) {
     f->varies[i] = true;
 }
 
-static void choose(folding *f, const wk_program *program) {
+static void choose(folding *f, size_t room_bytes) {
   const wk_tape *tape = f->tape;
   for (int i = 0; i < tape->slot_count; i++)
     f->varies[i] = tape->slots[i]->role == WK_GIVEN || tape->slots[i]->role == WK_RESULT;
   spread(f);
 
-  size_t room_bytes =
-      FREE_BYTES + program->weights.constant_bytes / SHARE_OF_WEIGHTS - program->folded_bytes;
   for (int i = 0; i < tape->slot_count; i++) {
     const wk_slot *slot = tape->slots[i];
     if (f->varies[i] || slot->role != WK_TEMPORARY || slot->touches.count == 0) continue;
@@ -66,14 +62,14 @@ static void choose(folding *f, const wk_program *program) {
   spread(f);
 }
 
-static void run_ahead(wk_scope *s, wk_plan *plan, int step) {
-  wk_tape *tape = &plan->tape;
+static void run_ahead(wk_scope *s, const folding *f, int step) {
+  wk_tape *tape = f->tape;
   wk_command *command = &tape->steps[step].command;
   wk_accesses accesses = wk_accesses_of(command);
   for (int i = 0; i < accesses.count; i++) {
     wk_slot *slot = wk_slot_of(*accesses.each[i].operand);
-    if (!plan->buffers[slot->number])
-      wk_plan_bind(plan, slot, wk_buffer_create(s, tape->device, slot->buffer.size_bytes));
+    if (!f->buffers[slot->number])
+      wk_slot_bind(f->buffers, slot, wk_buffer_create(s, tape->device, slot->buffer.size_bytes));
   }
   wk_submit(s, tape->device, command);
   /* A bad index must spoil the plan, or only its first run would report it. */
@@ -81,28 +77,28 @@ static void run_ahead(wk_scope *s, wk_plan *plan, int step) {
   wk_tape_drop(tape, step);
 }
 
-static void keep_results(wk_plan *plan) {
-  for (int i = 0; i < plan->tape.slot_count; i++) {
-    wk_slot *slot = plan->tape.slots[i];
-    if (slot->role != WK_TEMPORARY || !plan->buffers[i]) continue;
+static size_t keep_results(const folding *f) {
+  size_t kept_bytes = 0;
+  for (int i = 0; i < f->tape->slot_count; i++) {
+    wk_slot *slot = f->tape->slots[i];
+    if (slot->role != WK_TEMPORARY || !f->buffers[i]) continue;
     if (slot->touches.count) {
       slot->role = WK_CONSTANT;
-      plan->folded_bytes += slot->buffer.size_bytes;
+      kept_bytes += slot->buffer.size_bytes;
     } else {
-      wk_buffer_release(plan->buffers[i]);
-      plan->buffers[i] = NULL;
+      wk_buffer_release(f->buffers[i]);
+      f->buffers[i] = NULL;
     }
   }
-  plan->runner->program->folded_bytes += plan->folded_bytes;
+  return kept_bytes;
 }
 
-void wk_fold_constants(wk_scope *s, wk_plan *plan) {
-  wk_tape *tape = &plan->tape;
-  folding f = {tape, wk_host_alloc(s, (size_t)tape->slot_count * sizeof(bool))};
-  if (!f.varies) return;
-  choose(&f, plan->runner->program);
+size_t wk_fold_constants(wk_scope *s, wk_tape *tape, wk_buffer **buffers, size_t room_bytes) {
+  folding f = {tape, buffers, wk_host_alloc(s, (size_t)tape->slot_count * sizeof(bool))};
+  if (!f.varies) return 0;
+  choose(&f, room_bytes);
   for (int step = 0; step < tape->step_count && wk_ok(s); step++)
-    if (!tape->steps[step].is_dropped && is_foldable(&f, step)) run_ahead(s, plan, step);
-  keep_results(plan);
+    if (!tape->steps[step].is_dropped && is_foldable(&f, step)) run_ahead(s, &f, step);
   free(f.varies);
+  return keep_results(&f);
 }

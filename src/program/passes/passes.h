@@ -1,7 +1,7 @@
 /* The passes over a tape. Each keeps what the tape computes. */
 #pragma once
 
-#include "program/plan.h"
+#include "program/tape.h"
 
 /* Drops the steps whose results nothing needs. */
 void wk_prune(wk_tape *tape);
@@ -33,8 +33,9 @@ void wk_fuse_heads(wk_scope *s, wk_tape *tape, int step);
 /* Tells `linear` commands whether they may read their weights early. It comes after folding. */
 void wk_mark_fixed_weights(wk_tape *tape);
 
-/* Runs the steps that depend only on constants, and makes constants of their results. */
-void wk_fold_constants(wk_scope *s, wk_plan *plan);
+/* Runs the steps that depend only on constants, and makes constants of their results, within
+ * `room_bytes`. All constants are bound in `buffers`. Gives the size of the new ones. */
+size_t wk_fold_constants(wk_scope *s, wk_tape *tape, wk_buffer **buffers, size_t room_bytes);
 
 /* Moves every temporary into `arena`, and sets its size. If they `share`, those whose lives do not
  * overlap may get the same place. This is the last pass: it does not keep track of touches. */

@@ -1,4 +1,4 @@
-#include "program/passes/used_keys.h"
+#include "program/used_keys.h"
 
 #include "prim/prim.h"
 
