@@ -1,6 +1,7 @@
-/* Loads a .pt2 file, and runs it: recorded, replayed, with other sizes, and op by op. */
+/* Loads a .pt2 file, and runs it: recorded, replayed, with other sizes and watched, or op by op. */
 #include "fuzz.h"
 #include "graphs/graphs.h"
+#include "program/watch.h"
 
 #include <string.h>
 
@@ -25,6 +26,11 @@ static void run(wk_scope *s, wk_program *program, int64_t size) {
   wk_frame_close(s, frame, NULL);
 }
 
+static void see(void *context, const wk_sighting *sighting) {
+  (void)context;
+  fuzz_require(strlen(sighting->op) && strlen(sighting->primitive), "a kernel has its names");
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
   wk_program_options options = {.skipped_passes = size_bytes % 4 ? 0 : WK_PASS_REPLAY,
                                 .find_storage = any_storage};
@@ -39,6 +45,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes) {
     run(s, program, 4);
     run(s, program, 4);
     wk_program_reset(s, program);
+    wk_program_watch(program, &(wk_watcher){see});
     run(s, program, 1);
   }
   wk_program_destroy(program);

@@ -78,6 +78,7 @@ wk_device *rationed_device(wk_scope *s) {
     wk_generator_state(s, &device->generator, device);
     generator_bytes = wk_memory_bytes(device, WK_MEMORY_ALLOCATED);
     device->backend = &rationed;
+    device->allocator.max_buffer_bytes = MEMORY_BYTES; /* which binds a recording too */
   }
   wk_memory_set_limit(device, MEMORY_BYTES); /* also drops the cache, where ASan sees no misuse */
   allowance = ALLOWANCE;
