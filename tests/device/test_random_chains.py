@@ -217,7 +217,7 @@ class Chain(Script):
         add(self.recent())
 
 
-@pytest.mark.parametrize("seed", list(seeds(30, 1000)))
+@pytest.mark.parametrize("seed", seeds(30, 1000))
 def test_a_random_chain_does_what_it_does_on_the_cpu(seed):
     chain = Chain(seed)
     with chain.shown_on_failure():

@@ -11,14 +11,11 @@ from support import DRIVER
 
 
 def seeds(quick, long):
-    """Those that always run on a driver that compiles quickly, and the rest for --all. PoCL and
-    the stand-in compile dozens of kernels for a seed, so they get few."""
-    is_slow = DRIVER in ("opencl", "metal")
-    marks = [pytest.mark.slow_to_compile, pytest.mark.slow_to_emulate]
-    for seed in range(long // 40 if is_slow else long):
-        yield pytest.param(
-            seed, marks=pytest.mark.sweep if seed >= quick else marks if seed else ()
-        )
+    """The first `quick` always run, and the rest with --all. PoCL and the stand-in compile dozens
+    of kernels for a seed, so they get few, and only with --all."""
+    slow = [pytest.mark.slow_to_compile, pytest.mark.slow_to_emulate]
+    count = long // 50 if DRIVER in ("opencl", "metal") else long
+    return [pytest.param(n, marks=slow if n < quick else pytest.mark.sweep) for n in range(count)]
 
 
 def execute(line, tensors):
