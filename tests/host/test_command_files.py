@@ -128,7 +128,7 @@ BAD_FILES = [
     (npy() + npy(), "goes on after its last element"),
     (b"\xff" * 8 + b"{}", "a header of 18446744073709551615 bytes, and the limit is 16777216"),
     (safetensors(b'{"x":'), "not valid JSON"),
-    (safetensors(b'{"x":' + b"[" * 100_000), "less nesting"),
+    (safetensors(b'{"x":' + b"[" * 100_000), "too much nesting"),
     (safetensors({"x": 7}), '"x" lacks a dtype, a shape or its offsets'),
     (safetensors({"x": entry(-96)}), "lacks a dtype, a shape or its offsets"),
     (safetensors({"x": entry(dtype="F8_E5M2")}), "the dtype F8_E5M2, which wick lacks"),
