@@ -1,7 +1,7 @@
 #include "cpu/product.h"
 
 enum { BLOCK_ROWS = 22 * WK_BAND_ROWS, BLOCK_PANELS = 4 };
-enum { CACHE_LINE_BYTES = 64, DOT_ROWS = 12, AXPY_ROWS = 4 };
+enum { DOT_ROWS = 12, AXPY_ROWS = 4 };
 
 int64_t wk_even_part(int64_t size, int64_t most, int64_t unit) {
   return wk_lesser(size, wk_round_up(wk_ceil_div(size, wk_ceil_div(size, most)), unit));
@@ -36,7 +36,7 @@ wk_blocks wk_cpu_blocks(wk_dtype dtype, int64_t count, int64_t m, int64_t n) {
 
 int64_t wk_reserve(int64_t *bytes, wk_dtype dtype, int64_t count) {
   int64_t start = *bytes;
-  *bytes += wk_round_up(count * wk_width(wk_compute_dtype(dtype)), CACHE_LINE_BYTES);
+  *bytes += wk_round_up(count * wk_width(wk_compute_dtype(dtype)), WK_LINE_BYTES);
   return start;
 }
 
@@ -50,13 +50,13 @@ int64_t wk_reserve_packed(int64_t *bytes, wk_dtype dtype, int64_t depth, int64_t
 int64_t wk_reserve_sums(int64_t *bytes, wk_dtype dtype, int64_t rows, int64_t columns,
                         int64_t *row) {
   *row = wk_round_up(columns, wk_product_loops_for(dtype)->panel_columns) +
-         CACHE_LINE_BYTES / wk_width(wk_compute_dtype(dtype));
+         WK_LINE_BYTES / wk_width(wk_compute_dtype(dtype));
   return wk_reserve(bytes, dtype, rows * *row);
 }
 
 bool wk_holds_sums(wk_array out, int64_t columns) {
   return out.dtype == wk_compute_dtype(out.dtype) && out.column == 1 &&
-         columns * wk_width(out.dtype) % CACHE_LINE_BYTES == 0;
+         columns * wk_width(out.dtype) % WK_LINE_BYTES == 0;
 }
 
 void wk_cpu_multiply(wk_array sums, wk_array a, int64_t rows, int64_t depth, wk_packed b,

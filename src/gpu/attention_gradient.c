@@ -18,7 +18,7 @@ static void take_notes(wk_scope *s, wk_gpu *gpu, const wk_attention_gradient_com
                                   .queries = a->queries,
                                   .value_depth = a->value_depth,
                                   .statistics = a->statistics.offset,
-                                  .seed = a->seed.buffer ? a->seed.offset : -1};
+                                  .seed = wk_gpu_offset(a->seed)};
   int width = wk_heads_pack_width(a, (wk_heads[]){a->out, c->of_out}, 2);
   wk_variant variant = {&wk_text_attention_notes,
                         {&wk_text_weight_draws, &wk_text_attention_args, &wk_text_attention_common,

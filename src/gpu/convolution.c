@@ -5,11 +5,7 @@
 
 #include <stdlib.h>
 
-/* Groups with fewer outputs than this would leave most of a tile idle. */
-enum { TILED_FROM_CHANNELS = 12, COLUMNS_EACH = 4 };
-
-/* A kernel is done with so little before a library has been called, and needs no plan. */
-enum { SMALL_PRODUCTS = 1 << 19, SMALL_WINDOW = 256 };
+enum { COLUMNS_EACH = 4, SMALL_WINDOW = 256 };
 
 /* Whether 32 bits hold every coordinate and offset that is read, those in the padding too. */
 static bool is_narrow(const wk_convolution_command *c) {
@@ -146,7 +142,7 @@ static void add_bias(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c) 
 static bool suits_library(const wk_gpu *gpu, const wk_convolution_command *c) {
   int64_t outputs = c->batch * c->out.batch;
   bool is_small = wk_convolution_window(c) <= SMALL_WINDOW &&
-                  outputs * wk_convolution_window(c) <= SMALL_PRODUCTS;
+                  outputs * wk_convolution_window(c) <= WK_SMALL_PRODUCTS;
   /* cuDNN's depthwise kernels work on patches of an image, and take twice as long on lines. */
   bool is_depthwise_line = c->in_channels == 1 && c->groups > 1 && !c->channels_last &&
                            wk_convolution_area(c) == c->axes[WK_LAST_AXIS].outputs;
@@ -168,6 +164,6 @@ void wk_gpu_convolution(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *
   }
   for (int64_t i = 0; i < wk_convolution_phase_count(command) && wk_ok(s); i++) {
     wk_convolution_command phase = wk_convolution_phase(command, i);
-    (phase.out_channels >= TILED_FROM_CHANNELS ? by_tiles : by_threads)(s, gpu, &phase);
+    (phase.out_channels >= WK_TILED_FROM_CHANNELS ? by_tiles : by_threads)(s, gpu, &phase);
   }
 }

@@ -4,9 +4,7 @@
 
 #include "gpu/kernels/filter_args.h"
 
-/* Groups with fewer outputs than this would leave most of a tile idle. */
-enum { TILED_FROM_CHANNELS = 12, ROW_TEAM = 16 };
-enum { SHORTEST_CHUNK = 256, SMALL_PRODUCTS = 1 << 19 };
+enum { ROW_TEAM = 16, SHORTEST_CHUNK = 256 };
 
 static wk_filter_args args_of(const wk_convolution_command *c) {
   wk_filter_args args = {
@@ -60,7 +58,7 @@ static void add_chunks(wk_scope *s, wk_gpu *gpu, wk_operand out, wk_operand part
 
 static void by_chunks(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c) {
   wk_filter_args args = args_of(c);
-  bool is_tiled = c->out_channels >= TILED_FROM_CHANNELS;
+  bool is_tiled = c->out_channels >= WK_TILED_FROM_CHANNELS;
   int team = c->channels_last ? 1 : ROW_TEAM;
   wk_variant variant = {&wk_text_filter_direct, .defines = {WK_NUMBER_OF("TEAM", team)},
                         .threads = WK_THREADS};
@@ -97,7 +95,7 @@ static void by_chunks(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c)
 
 void wk_gpu_filter_gradient(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *command) {
   int64_t products = command->batch * command->out.batch * wk_convolution_window(command);
-  if (products > SMALL_PRODUCTS && gpu->driver->filter_gradient && !gpu->device.is_plain &&
+  if (products > WK_SMALL_PRODUCTS && gpu->driver->filter_gradient && !gpu->device.is_plain &&
       gpu->driver->filter_gradient(s, gpu->context, command))
     wk_gpu_took_library(gpu, gpu->driver->convolution_library);
   else

@@ -89,3 +89,8 @@ static inline bool wk_gpu_may_chain(const wk_gpu *gpu) {
 static inline int64_t wk_gpu_capacity(const wk_gpu *gpu) {
   return (int64_t)gpu->facts.processor_count * 2048;
 }
+
+/* As a kernel takes it of an operand that may be absent. */
+static inline int64_t wk_gpu_offset(wk_operand operand) {
+  return operand.buffer ? operand.offset : -1;
+}

@@ -39,10 +39,6 @@ static plan plan_for(const wk_linear_command *linear) {
   return p;
 }
 
-static int64_t offset_of(wk_operand operand) {
-  return operand.buffer ? operand.offset : -1;
-}
-
 static int64_t offset_bytes(wk_operand operand) {
   return operand.offset * wk_width(operand.dtype);
 }
@@ -56,7 +52,7 @@ static int64_t add_projections(const wk_linear_command *linear, int columns, wk_
     args->projections[i] = (wk_projection_args){
         .values = offset_bytes(each.values),
         .scales = offset_bytes(each.scales),
-        .bias = offset_of(each.bias),
+        .bias = wk_gpu_offset(each.bias),
         .out = wk_gpu_matrix_args(each.out),
         .index_stride = each.index_stride,
         .n = (u32)each.n,
@@ -87,9 +83,9 @@ static void by_teams(wk_scope *s, wk_gpu *gpu, const wk_linear_command *linear) 
       .dtype = linear->in.dtype,
       .threads = p.threads};
   wk_linear_args args = {.in = linear->in.offset,
-                         .norm_weight = offset_of(norm->weight),
-                         .norm_bias = offset_of(norm->bias),
-                         .index = offset_of(heads->index),
+                         .norm_weight = wk_gpu_offset(norm->weight),
+                         .norm_bias = wk_gpu_offset(norm->bias),
+                         .index = wk_gpu_offset(heads->index),
                          .least = heads->least,
                          .size = heads->size,
                          .op = (uintptr_t)heads->op,

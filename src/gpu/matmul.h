@@ -5,12 +5,18 @@
 
 #include "gpu/kernels/matmul_args.h"
 
+/* Groups with fewer outputs than this would leave most of a tile idle. */
+enum { WK_TILED_FROM_CHANNELS = 12 };
+
+/* A kernel is done with so little before a library has been called, and needs no plan. */
+enum { WK_SMALL_PRODUCTS = 1 << 19 };
+
 static inline wk_matrix_args wk_gpu_matrix_args(wk_matrix matrix) {
   return (wk_matrix_args){matrix.at.offset, matrix.batch, matrix.row, matrix.column};
 }
 
 /* A variant of the driver's tiled kernel, or of the portable one, for a product of these sizes and
- * dtype. The caller sets every part but the fourth, and any defines after the first. Each
+ * dtype. The caller sets every part but `parts[4]`, and any defines after the first. Each
  * group makes `tile` by `tile` results. */
 wk_variant wk_gpu_tiled_variant(wk_gpu *gpu, const wk_matmul_command *matmul, int *tile);
 

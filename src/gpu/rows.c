@@ -71,10 +71,6 @@ void wk_gpu_softmax(wk_scope *s, wk_gpu *gpu, const wk_softmax_command *command)
   wk_gpu_launch(s, gpu, &variant, launch, rows->count);
 }
 
-static int64_t offset_of(wk_operand parameter) {
-  return parameter.buffer ? parameter.offset : -1;
-}
-
 static void norm_channels(wk_scope *s, wk_gpu *gpu, const wk_norm_command *command,
                           wk_launch launch) {
   const wk_rows *rows = &command->rows;
@@ -111,8 +107,8 @@ void wk_gpu_norm(wk_scope *s, wk_gpu *gpu, const wk_norm_command *command) {
   const wk_rows *rows = &command->rows;
   wk_norm_args args = {rows_args(rows),
                        command->epsilon,
-                       {offset_of(command->weight), offset_of(command->bias),
-                        offset_of(command->mean), offset_of(command->spread)}};
+                       {wk_gpu_offset(command->weight), wk_gpu_offset(command->bias),
+                        wk_gpu_offset(command->mean), wk_gpu_offset(command->spread)}};
   wk_launch launch = WK_LAUNCH(args, rows->in.buffer, rows->out.buffer, command->weight.buffer,
                                command->bias.buffer, command->mean.buffer, command->spread.buffer);
   if (command->form == WK_NORM_CHANNELS) {
@@ -128,8 +124,9 @@ void wk_gpu_norm(wk_scope *s, wk_gpu *gpu, const wk_norm_command *command) {
 
 void wk_gpu_row_gradient(wk_scope *s, wk_gpu *gpu, const wk_row_gradient_command *command) {
   const wk_rows *rows = &command->rows;
-  wk_row_gradient_args args = {rows_args(rows), command->values.offset, offset_of(command->weight),
-                               offset_of(command->mean), offset_of(command->scale)};
+  wk_row_gradient_args args = {rows_args(rows), command->values.offset,
+                               wk_gpu_offset(command->weight), wk_gpu_offset(command->mean),
+                               wk_gpu_offset(command->scale)};
   wk_dtype parameters = command->weight.buffer ? command->weight.dtype : rows->in.dtype;
   static const char *const forms[] = {"OF_SOFTMAX", "OF_LOG_SOFTMAX", "OF_NORM"};
   wk_variant variant = {&wk_text_row_gradient,

@@ -12,7 +12,7 @@ typedef F(part) F(vector) __attribute__((vector_size(sizeof(lanes_f32)), aligned
 
 /* One strip by one panel. `vectors` is a constant, so the sums live in registers. */
 INLINE void F(multiply_strip)(const wk_band *band, int64_t row, int64_t column, int vectors) {
-  enum { AHEAD = 8 * PANEL_VECTORS, LINE = CACHE_LINE_BYTES / sizeof(F(vector)) };
+  enum { AHEAD = 8 * PANEL_VECTORS, LINE = WK_LINE_BYTES / sizeof(F(vector)) };
   const T *panel = (const T *)band->b.data + column * band->b.depth * PARTS;
   const F(vector) *b = (const F(vector) *)panel;
   F(vector) sums[WK_STRIP_ROWS][PANEL_VECTORS];

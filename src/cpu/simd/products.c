@@ -1,5 +1,6 @@
 /* Instantiates the products. */
 #include "cpu/product_loops.h"
+#include "cpu/simd.h"
 #include "cpu/simd/all_helpers.h"
 #include "cpu/simd/decay.h"
 #include "cpu/simd/lanes.h"
@@ -14,7 +15,7 @@ enum { PANEL_VECTORS = 4, DOT_ROWS = 4 };
 enum { PANEL_VECTORS = 2, DOT_ROWS = 3 };
 #endif
 enum { DOT_COLUMNS = 4, AXPY_LINES = 8, PACKED_ROWS = 8 };
-enum { PANEL_BYTES = PANEL_VECTORS * sizeof(lanes_f32), CACHE_LINE_BYTES = 64 };
+enum { PANEL_BYTES = PANEL_VECTORS * sizeof(lanes_f32) };
 
 /* Complex numbers are multiplied as pairs of reals. */
 #define PARTS (T_CLASS == COMPLEX_CLASS ? 2 : 1)
