@@ -22,7 +22,7 @@ typedef struct editor {
 } editor;
 
 static size_t pick(editor *e, size_t count) {
-  return (size_t)rand_r(&e->seed) % count;
+  return count ? (size_t)rand_r(&e->seed) % count : 0;
 }
 
 #define ONE_OF(e, ...) one_of(e, WK_LIST_(char *const, __VA_ARGS__))
