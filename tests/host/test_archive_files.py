@@ -19,6 +19,7 @@ import pytest
 import safetensors.torch
 import torch
 import torch_wick
+from support import packages
 from support.archives import graph_members, load, meta, node, pack, unpack
 from support.command import assert_fails, assert_succeeds, wick
 from support.exports import save_plainly
@@ -105,6 +106,13 @@ def test_the_zip_program_will_do(original, model, tmp_path, command):
     shutil.unpack_archive(original, tmp_path, "zip")
     subprocess.run(command, shell=True, cwd=tmp_path, check=True, capture_output=True)
     assert_runs(tmp_path / "m.pt2", model)
+
+
+def test_an_aotinductor_package_may_be_zipped_again(tmp_path):
+    (tmp_path / "m.pt2").write_bytes(pack(unpack(packages.mixed()), ZIP_DEFLATED, folder=""))
+    images = torch.ones(2, 3, 6, 6)
+    found = packages.run(tmp_path / "m.pt2", [images], tmp_path)
+    torch.testing.assert_close(found, list(packages.Mixed()(images)), rtol=1e-4, atol=1e-4)
 
 
 def giving_bytes(count):
