@@ -177,7 +177,7 @@ def test_adding_an_op_takes_only_its_row(tmp_path, monkeypatch):
         path = Path(heading.split()[1])
         path.write_text(path.read_text() + addition)
     environment = Environment(tmp_path / "environment")
-    environment.pip("install", ".")
+    environment.pip("install", "-C", "cmake.build-type=Debug", ".")  # the quickest to compile
 
     assert re.search(r"special_ndtr\.out +wk_ndtr", environment.run("wick", "ops"))
     for driver in ["cpu"] if IS_MACOS else ["cpu", "opencl"]:
