@@ -60,6 +60,7 @@ static void by_tiles(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c) 
                                wk_convolution_window(c), .out.at = c->out.at};
   int tile = 0;
   wk_variant variant = wk_gpu_tiled_variant(gpu, &product, &tile);
+  variant.parts[2] = &wk_text_digits;
   variant.parts[5] = &wk_text_convolution_factors;
   wk_convolution_args args = args_of(c);
   args.across = (u32)wk_ceil_div(c->out_channels, tile);

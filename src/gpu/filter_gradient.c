@@ -68,15 +68,16 @@ static void by_chunks(wk_scope *s, wk_gpu *gpu, const wk_convolution_command *c)
                                  .out.at = c->out.at};
     int tile = 0;
     variant = wk_gpu_tiled_variant(gpu, &product, &tile);
-    variant.parts[3] = &wk_text_matmul_grid;
-    variant.parts[5] = &wk_text_filter_factors;
+    variant.parts[5] = &wk_text_matmul_grid;
+    variant.parts[6] = &wk_text_filter_factors;
     args.down = (u32)wk_ceil_div(args.window, tile);
     args.across = (u32)wk_ceil_div(c->out_channels, tile);
     threads = c->groups * args.down * args.across * variant.threads;
   }
   variant.parts[0] = &wk_text_convolution_places;
   variant.parts[1] = &wk_text_filter_args;
-  variant.parts[2] = &wk_text_filter_common;
+  variant.parts[2] = &wk_text_digits;
+  variant.parts[3] = &wk_text_filter_common;
   variant.defines[1] = WK_TAG_OF("INDEX", is_narrow(c) ? WK_INT32 : WK_INT64);
   variant.dtype = c->out.at.dtype;
 

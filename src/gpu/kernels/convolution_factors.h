@@ -47,13 +47,6 @@ typedef struct {
   INDEX input, weight, moves[WK_AXES];
 } term;
 
-INLINE INDEX take_digit(PRIVATE INDEX *number, i64 base) {
-  INDEX rest = *number / (INDEX)base;
-  INDEX digit = *number - rest * (INDEX)base;
-  *number = rest;
-  return digit;
-}
-
 INLINE term term_at(ARGUMENT const wk_convolution_args *args, INDEX depth) {
   term at = {0, 0, {0, 0, 0}};
   INDEX channel = args->channels_last ? take_digit(&depth, args->in_channels) : 0;

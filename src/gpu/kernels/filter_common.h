@@ -5,13 +5,6 @@
   ARGS(wk_filter_args), BUFFER(1, T, out), BUFFER(2, const S, a), BUFFER(3, const S, b),           \
       BUFFER(4, const S, addend)
 
-INLINE INDEX take_digit(PRIVATE INDEX *number, i64 base) {
-  INDEX rest = *number / (INDEX)base;
-  INDEX digit = *number - rest * (INDEX)base;
-  *number = rest;
-  return digit;
-}
-
 /* An element of a window: how far it is from the corner, in the input and the weight and on
  * each axis. */
 typedef struct {
