@@ -180,7 +180,7 @@ SHIM(AOTITorchError, mps_dispatch_array_with_group_size)
 (AOTIMetalKernelFunctionHandle function, const uint64_t *threads, size_t rank,
  const uint64_t *group, size_t group_rank) {
   wk_shim_call call = begin_step(function);
-  wk_shader_launch launch = {.threads = {1, 1, 1}, .group = {group_rank > 0, 1, 1}};
+  wk_shader_grid launch = {.threads = {1, 1, 1}, .group = {group_rank > 0, 1, 1}};
   if (rank < 1 || rank > WK_COUNT(launch.threads) || (group_rank && group_rank != rank))
     wk_fail(call.s, WK_ERROR_VALUE,
             "expected a grid of 1 to 3 dimensions and a group of as many, got %zu and %zu", rank,
@@ -191,7 +191,7 @@ SHIM(AOTITorchError, mps_dispatch_array_with_group_size)
       if (group_rank) launch.group[d] = group[d];
     }
     launch.arguments = function->arguments;
-    wk_shader_dispatch(call.s, function->device, function->kernel, &launch);
+    wk_shader_launch(call.s, function->device, function->kernel, &launch);
   }
   return end_step(call, function);
 }

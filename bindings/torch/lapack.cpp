@@ -11,7 +11,7 @@ namespace {
 [[maybe_unused]] const bool lapack_offered = [] {
   Dl_info library;
   if (dladdr(reinterpret_cast<void *>(&at::Context::hasLAPACK), &library))
-    wk_offer_lapack(library.dli_fname);
+    wk_lapack_offer(library.dli_fname);
   return true;
 }();
 

@@ -40,7 +40,7 @@ wk_shader_argument shader_argument(const at::Tensor &x) {
 void launch_shader(int64_t index, int64_t address, const std::vector<at::Tensor> &tensors,
                    c10::IntArrayRef threads, c10::IntArrayRef group) {
   std::array<wk_shader_argument, WK_SHADER_SLOTS> arguments{};
-  wk_shader_launch launch = {arguments.data(), {1, 1, 1}, {!group.empty(), 1, 1}};
+  wk_shader_grid launch = {arguments.data(), {1, 1, 1}, {!group.empty(), 1, 1}};
   TORCH_CHECK(tensors.size() <= arguments.size(), "wick: a shader takes at most ", arguments.size(),
               " arguments, got ", tensors.size());
   TORCH_CHECK(!threads.empty() && threads.size() <= std::size(launch.threads) &&
@@ -51,7 +51,7 @@ void launch_shader(int64_t index, int64_t address, const std::vector<at::Tensor>
   std::ranges::copy(threads, launch.threads);
   std::ranges::copy(group, launch.group);
   const Frame s;
-  wk_shader_dispatch(s, device_at(index), reinterpret_cast<wk_shader *>(address), &launch);
+  wk_shader_launch(s, device_at(index), reinterpret_cast<wk_shader *>(address), &launch);
   s.check();
 }
 

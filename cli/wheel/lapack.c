@@ -12,5 +12,5 @@ __attribute__((constructor)) static void offer_pytorchs_lapack(void) {
   static char pattern[PATH_MAX + sizeof FROM_BIN];
   if (!realpath("/proc/self/exe", pattern)) return;
   memcpy(strrchr(pattern, '/'), FROM_BIN, sizeof FROM_BIN);
-  wk_offer_lapack(pattern);
+  wk_lapack_offer(pattern);
 }

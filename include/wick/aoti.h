@@ -20,6 +20,7 @@ WK_API wk_aoti_model *wk_aoti_load(wk_scope *s, wk_device *device, const char *p
 /* This waits for the device. Results stay valid. */
 WK_API void wk_aoti_destroy(wk_aoti_model *model);
 
+/* The device that it was loaded on, and how many tensors a run takes and gives. */
 WK_API wk_device *wk_aoti_device(const wk_aoti_model *model);
 WK_API int wk_aoti_input_count(const wk_aoti_model *model);
 WK_API int wk_aoti_output_count(const wk_aoti_model *model);

@@ -55,6 +55,7 @@ typedef struct wk_op wk_op;
 WK_API const wk_op *wk_op_at(int index);
 WK_API const wk_op *wk_op_find(const char *name);
 
+/* What the row says. `op` must not be NULL, and the texts live as long as the process. */
 WK_API const char *wk_op_name(const wk_op *op);
 WK_API const char *wk_op_function(const wk_op *op); /* its row's typed function, as in "wk_add" */
 WK_API wk_form wk_op_form(const wk_op *op);

@@ -17,6 +17,8 @@ WK_API int wk_device_count(wk_scope *s, const char *driver);
 /* A device is opened on first use and lives as long as the process. NULL after a failure. */
 WK_API wk_device *wk_device_get(wk_scope *s, const char *driver, int index);
 
+/* The texts live as long as the process. Functions that take no scope pass over a NULL device,
+ * buffer or generator, and give "none", -1 or zero. */
 WK_API const char *wk_device_driver(const wk_device *device);
 WK_API const char *wk_device_name(const wk_device *device);
 WK_API int wk_device_index(const wk_device *device);
@@ -39,6 +41,7 @@ typedef enum wk_memory_figure {
   WK_MEMORY_LIMIT,
 } wk_memory_figure;
 
+/* Figures cover wick's own buffers. Emptying the cache gives idle ones back to the driver. */
 WK_API size_t wk_memory_bytes(wk_device *device, wk_memory_figure figure);
 WK_API void wk_memory_reset_peaks(wk_device *device);
 WK_API void wk_memory_empty_cache(wk_device *device);
@@ -61,7 +64,8 @@ WK_API wk_buffer *wk_buffer_create(wk_scope *s, wk_device *device, size_t size_b
 WK_API wk_buffer *wk_buffer_retain(wk_buffer *buffer);
 WK_API void wk_buffer_release(wk_buffer *buffer);
 
-/* The caller's host memory as a buffer of the cpu device. The memory must outlive the buffer. */
+/* The caller's host memory as a buffer of the cpu device. The memory must outlive the buffer,
+ * of which the caller gets one reference. */
 WK_API wk_buffer *wk_buffer_borrow(wk_scope *s, void *data, size_t size_bytes);
 
 /* The same for the cpu device or a cuda one, whose memory must be of its primary context and
@@ -82,7 +86,8 @@ WK_API uintptr_t wk_buffer_address(const wk_buffer *buffer);
  * reference, and takes time in proportion to the number of buffers. */
 WK_API wk_buffer *wk_buffer_find(wk_device *device, uintptr_t address);
 
-/* A Philox stream. One seed gives the same bits on every device. NULL after a failure. */
+/* A Philox stream. One seed gives the same bits on every device. The caller destroys the result,
+ * which is NULL after a failure. Queued work stays valid. */
 WK_API wk_generator *wk_generator_create(wk_scope *s, uint64_t seed);
 WK_API void wk_generator_destroy(wk_generator *generator);
 

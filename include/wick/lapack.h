@@ -7,6 +7,6 @@
 #include <wick/types.h>
 
 /* For a host program that ships a LAPACK of its own. `path` must stay valid. */
-WK_API void wk_offer_lapack(const char *path);
+WK_API void wk_lapack_offer(const char *path);
 
 #endif

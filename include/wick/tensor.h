@@ -46,7 +46,7 @@ WK_API wk_tensor *wk_tensor_values(wk_scope *s, wk_tensor *x);
 WK_API wk_tensor *wk_tensor_retain(wk_tensor *x);
 WK_API void wk_tensor_release(wk_tensor *x);
 
-/* What these return is borrowed from the tensor. */
+/* What these return is borrowed from the tensor. For NULL, which is None, they give zeros. */
 WK_API wk_dtype wk_tensor_dtype(const wk_tensor *x);
 WK_API wk_device *wk_tensor_device(const wk_tensor *x);
 WK_API wk_buffer *wk_tensor_buffer(const wk_tensor *x);

@@ -94,6 +94,7 @@ typedef struct wk_tuple {
 #define WK_NO_SCALAR ((wk_scalar){WK_DTYPE_NONE, 0, 0, 0})
 #endif
 
+/* Plain values, which nobody owns. */
 WK_API wk_scalar wk_scalar_bool(bool value);
 WK_API wk_scalar wk_scalar_int(int64_t value);
 WK_API wk_scalar wk_scalar_float(double value);

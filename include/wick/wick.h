@@ -1,4 +1,8 @@
-/* wick: PyTorch's operators on any GPU, from C. Include this header and no other. */
+/* wick: PyTorch's operators on any GPU, from C. Include this header, and for AOTInductor's
+ * packages also <wick/aoti.h>, which belongs to another library.
+ *
+ * The API is what these headers declare. Any other symbol, and any name that ends in _ and is no
+ * op, is private. */
 #ifndef WICK_WICK_H
 #define WICK_WICK_H
 

@@ -256,37 +256,37 @@ void wk_tensor_release(wk_tensor *x) {
 }
 
 wk_dtype wk_tensor_dtype(const wk_tensor *x) {
-  return x->dtype;
+  return x ? x->dtype : WK_DTYPE_NONE;
 }
 
 wk_device *wk_tensor_device(const wk_tensor *x) {
-  return x->device;
+  return x ? x->device : NULL;
 }
 
 wk_buffer *wk_tensor_buffer(const wk_tensor *x) {
-  return x->buffer;
+  return x ? x->buffer : NULL;
 }
 
 int64_t wk_tensor_offset(const wk_tensor *x) {
-  return x->offset;
+  return x ? x->offset : 0;
 }
 
 wk_dims wk_tensor_sizes(const wk_tensor *x) {
-  return wk_sizes(x);
+  return x ? wk_sizes(x) : WK_NO_DIMS;
 }
 
 wk_dims wk_tensor_strides(const wk_tensor *x) {
-  return wk_strides(x);
+  return x ? wk_strides(x) : WK_NO_DIMS;
 }
 
 int64_t wk_tensor_numel(const wk_tensor *x) {
-  return wk_numel(x);
+  return x ? wk_numel(x) : 0;
 }
 
 bool wk_tensor_is_sparse(const wk_tensor *x) {
-  return wk_is_sparse(x);
+  return x && wk_is_sparse(x);
 }
 
 bool wk_tensor_is_coalesced(const wk_tensor *x) {
-  return wk_is_sparse(x) && x->is_coalesced;
+  return x && wk_is_sparse(x) && x->is_coalesced;
 }

@@ -140,7 +140,7 @@ typedef struct wk_driver {
   wk_compiled *(*compile_shader)(wk_scope *s, wk_context *context, const char *source,
                                  const char *entry);
   void (*launch_shader)(wk_scope *s, wk_context *context, wk_compiled *kernel,
-                        const wk_shader_launch *launch);
+                        const wk_shader_grid *launch);
 } wk_driver;
 
 /* The gpu backend on one of a driver's devices, or NULL after a failure. */

@@ -14,7 +14,7 @@ const char wk_work_marker;
 static const char *_Atomic offered;
 static void *library;
 
-void wk_offer_lapack(const char *path) {
+void wk_lapack_offer(const char *path) {
   offered = path;
 }
 

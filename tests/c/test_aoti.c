@@ -22,6 +22,7 @@ static void a_model_works_after_a_bad_token_and_holds_no_memory(void **state) {
   wk_scope *s = *state;
   wk_aoti_model *model = wk_aoti_load(s, NULL, path, "model");
   size_t held_bytes = wk_memory_bytes(wk_aoti_device(model), WK_MEMORY_ALLOCATED);
+  assert_true(wk_aoti_input_count(model) == 1 && wk_aoti_output_count(model) == 1);
   double before = total_for(s, model, 5);
   assert_string_equal(wk_scope_message(s), "");
   total_for(s, model, 1 << 30);

@@ -43,6 +43,14 @@ static void a_retained_tensor_outlives_its_scope(void **state) {
   wk_tensor_release(x);
 }
 
+static void none_has_no_facts(void **state) {
+  (void)state;
+  assert_true(!wk_tensor_dtype(NULL) && !wk_tensor_device(NULL) && !wk_tensor_buffer(NULL));
+  assert_true(!wk_tensor_offset(NULL) && !wk_tensor_numel(NULL));
+  assert_true(!wk_tensor_sizes(NULL).count && !wk_tensor_strides(NULL).count);
+  assert_true(!wk_tensor_is_sparse(NULL) && !wk_tensor_is_coalesced(NULL));
+}
+
 static void bad_descriptions_are_refused(void **state) {
   wk_scope *s = *state;
   wk_device *cpu = cpu_device(s);
@@ -131,6 +139,7 @@ int main(void) {
       SCOPED(the_first_error_wins_and_can_be_cleared),
       SCOPED(frames_free_all_but_what_is_kept),
       SCOPED(a_retained_tensor_outlives_its_scope),
+      SCOPED(none_has_no_facts),
       SCOPED(bad_descriptions_are_refused),
       SCOPED(memory_is_reused_and_limited),
       SCOPED(growing_sizes_leave_a_bounded_cache),

@@ -51,7 +51,7 @@ void wk_metal_download(wk_scope *s, wk_context *context, wk_buffer *from, size_t
 void wk_metal_launch(wk_scope *s, wk_context *context, wk_compiled *kernel,
                      const wk_launch *launch);
 void wk_metal_launch_shader(wk_scope *s, wk_context *context, wk_compiled *kernel,
-                            const wk_shader_launch *launch);
+                            const wk_shader_grid *launch);
 void wk_metal_wait(wk_scope *s, wk_context *context);
 wk_mark *wk_metal_mark(wk_scope *s, wk_context *context);
 bool wk_metal_reach(wk_scope *s, wk_context *context, wk_mark *mark, bool wait);

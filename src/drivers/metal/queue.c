@@ -130,7 +130,7 @@ void wk_metal_launch(wk_scope *s, wk_context *context, wk_compiled *kernel,
 }
 
 void wk_metal_launch_shader(wk_scope *s, wk_context *context, wk_compiled *kernel,
-                            const wk_shader_launch *launch) {
+                            const wk_shader_grid *launch) {
   wk_grid threads = {launch->threads[0], launch->threads[1], launch->threads[2]};
   wk_grid group = {launch->group[0], launch->group[1], launch->group[2]};
   if ((threads.width | threads.height | threads.depth) > UINT32_MAX)
