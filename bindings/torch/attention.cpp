@@ -32,9 +32,9 @@ int64_t choose_attention(const Tensor &query, const Tensor &key, const Tensor &v
                          const std::optional<Tensor> &mask, double /*dropout*/, bool /*causal*/,
                          std::optional<double> /*scale*/, bool grouped) {
   const auto suits = [&](const Tensor &x) {
-    const bool broadcasts = heads_of(x) == 1 || heads_of(x) == heads_of(query);
-    return is_plain(x) && x.dim() >= 2 && x.is_floating_point() &&
-           (broadcasts || grouped == is_grouped(query));
+    // First, because reading one size of a traced tensor would fix them all.
+    if (!is_plain(x) || x.dim() < 2 || !x.is_floating_point()) return false;
+    return heads_of(x) == 1 || heads_of(x) == heads_of(query) || grouped == is_grouped(query);
   };
   const bool fuses = !wants_attention_formula() && suits(query) && suits(key) && suits(value) &&
                      (!mask || !mask->defined() || is_plain(*mask));

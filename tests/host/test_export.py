@@ -198,3 +198,14 @@ def test_what_is_no_llm_is_refused(path):
     with pytest.raises(NotImplementedError, match="keys and values alone"):
         torch_wick.export_llm(hybrid, path)
     assert not path.exists()
+
+
+def test_attention_on_wick_keeps_its_length_dynamic(path):
+    class Attention(nn.Module):
+        def forward(self, x):
+            return nn.functional.scaled_dot_product_attention(x, x, x)
+
+    length = {2: torch.export.Dim("length", max=64)}
+    torch_wick.export(Attention(), (torch.ones(1, 2, 3, 8, device="wick"),), path, (length,))
+    x = torch.randn(1, 2, 5, 8)
+    assert_close(torch_wick.load(path)(x), Attention()(x))
