@@ -23,7 +23,7 @@ LIBRARY = PACKAGE / "lib" / ("libwick.dylib" if _IS_MACOS else "libwick.so")
 
 def _fingerprint(revision: str, sources: Sequence[Path]) -> str:
     """Changes with anything that the result depends on."""
-    digest = hashlib.sha256(f"{revision} {platform.machine()}".encode())
+    digest = hashlib.sha256(f"{revision} {platform.machine()} {LIBRARY.resolve().name}".encode())
     for path in [Path(__file__), *sources, *sorted(PACKAGE.glob("include/wick/*"))]:
         digest.update(path.read_bytes())
     return digest.hexdigest()[:16]
