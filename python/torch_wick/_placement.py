@@ -8,8 +8,15 @@ import torch
 from torch import fx
 
 from . import _support
-from ._nodes import attribute_of, gives, graphs_in, has_tag, is_random, results_of, writes
-from ._nodes import tensors_in as tensors_in
+from ._nodes import (
+    attribute_of,
+    gives,
+    graphs_in,
+    has_tag,
+    is_random,
+    results_of,
+    writes,
+)
 from ._queries import ask
 
 # What these hand each other has other shapes on PyTorch's CPU than on any other device.

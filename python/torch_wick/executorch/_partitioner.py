@@ -17,7 +17,7 @@ from torch.fx.passes.infra.partitioner import CapabilityBasedPartitioner
 from torch.fx.passes.operator_support import create_op_support
 
 from .. import _support
-from .._placement import tensors_in
+from .._nodes import tensors_in
 from ._edge import aten_op
 from ._payload import WickBackend
 

@@ -1,7 +1,7 @@
 /* The builtins that wick puts in the place of what a file says. Their arguments come from what the
  * file claims of its values, so they are checked like any others. */
-#include "ops/expression.h"
 #include "ops/format.h"
+#include "ops/notation.h"
 #include "program/model/builtins.h"
 
 #include <math.h>
@@ -28,11 +28,14 @@ static void rotate_half(wk_scope *s, const wk_call *call) {
   if (!wk_ok(s) || !wk_check_float(s, x)) return;
   wk_tensor *swapped = wk_narrowed(s, halves, x->rank - 1, 1, 2);
   if (wk_ok(s)) swapped->strides[x->rank - 1] *= -1;
-  wk_writer e = {s, x->dtype};
-  int other = wk_input(&e, swapped);
-  int is_second = wk_term(&e.terms, wk_positions(s, 0, WK_DIMS(2, 1), (int64_t[]){1, 0}), WK_BOOL);
-  int rotated = wk_either(&e, is_second, other, wk_of(&e, WK_F_neg, other));
-  call->results[0] = wk_view(s, wk_stored(&e, rotated, x->device, x->dtype), wk_sizes(x));
+  wk_terms terms = {0};
+  int other = wk_term(&terms, swapped, x->dtype);
+  int is_second = wk_term(&terms, wk_positions(s, 0, WK_DIMS(2, 1), (int64_t[]){1, 0}), WK_BOOL);
+  int negated = wk_apply(s, &terms, WK_F_neg, x->dtype, other, 0, 0);
+  wk_tensor *rotated = wk_new(s, x->device, x->dtype, wk_sizes(halves));
+  wk_prim_map(s, rotated, &terms,
+              wk_apply(s, &terms, WK_F_where, x->dtype, is_second, other, negated));
+  call->results[0] = wk_view(s, rotated, wk_sizes(x));
 }
 
 static wk_tensor *along_channels(wk_scope *s, wk_tensor *parameter, const wk_tensor *x) {
@@ -48,22 +51,17 @@ static void scale_channels(wk_scope *s, const wk_call *call) {
   const wk_value *a = call->arguments;
   wk_tensor *x = a[INPUT].tensor;
   if (!wk_check_float(s, x)) return;
-  wk_writer e = {s, wk_compute_dtype(x->dtype)};
-  int scale = wk_input(&e, along_channels(s, a[VARIANCE].tensor, x));
-  scale = wk_of(&e, WK_F_rsqrt, wk_with(&e, scale, WK_F_add, a[EPSILON].real));
-  if (a[WEIGHT].tensor)
-    scale = wk_join(&e, scale, WK_F_mul, wk_input(&e, along_channels(s, a[WEIGHT].tensor, x)));
-  wk_tensor *scales = wk_stored(&e, scale, x->device, e.dtype);
+  wk_dtype compute = wk_compute_dtype(x->dtype);
+  double eps = a[EPSILON].real;
+  wk_tensor *variance = along_channels(s, a[VARIANCE].tensor, x);
+  wk_tensor *weight = a[WEIGHT].tensor ? along_channels(s, a[WEIGHT].tensor, x) : wk_int(s, 1);
+  wk_tensor *scale = WK_MAP(s, compute, "rsqrt(variance + eps) * weight", variance, eps, weight);
 
-  e.terms = (wk_terms){0};
-  int y = wk_input(&e, x);
-  y = wk_join(&e, y, WK_F_sub, wk_input(&e, along_channels(s, a[MEAN].tensor, x)));
-  y = wk_join(&e, y, WK_F_mul, wk_input(&e, scales));
-  if (a[BIAS].tensor)
-    y = wk_join(&e, y, WK_F_add, wk_input(&e, along_channels(s, a[BIAS].tensor, x)));
+  wk_tensor *mean = along_channels(s, a[MEAN].tensor, x);
+  wk_tensor *bias = a[BIAS].tensor ? along_channels(s, a[BIAS].tensor, x) : wk_float(s, -0.0);
   wk_format format = wk_is_contiguous(x) ? WK_FORMAT_CONTIGUOUS : wk_suggested_format(x);
-  call->results[0] = wk_new_in_format(s, x->device, x->dtype, wk_sizes(x), format);
-  wk_prim_map(s, call->results[0], &e.terms, y);
+  wk_tensor *y = wk_new_in_format(s, x->device, x->dtype, wk_sizes(x), format);
+  call->results[0] = WK_MAP_INTO(s, y, "(x - mean) * scale + bias", x, mean, scale, bias);
 }
 
 /* A plain softmax gives NaN for a query that sees no key, where attention gives zeros. */
