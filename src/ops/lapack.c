@@ -117,8 +117,16 @@ bool wk_lapack_has(const wk_lapack *h, int64_t i) {
 
 void *wk_lapack_scratch(wk_lapack *h, wk_dtype dtype, int64_t count) {
   if (!wk_check_sizes(h->s, WK_DIMS(count))) return NULL;
+  /* An expanded view takes no memory, but its copy here does. */
+  size_t size_bytes = (size_t)((count + 1) * wk_width(dtype));
+  size_t limit_bytes = wk_memory_bytes(h->device, WK_MEMORY_LIMIT);
+  if (size_bytes > limit_bytes) {
+    wk_fail(h->s, WK_ERROR_MEMORY, "out of memory: LAPACK needs %zu bytes, and the limit is %zu",
+            size_bytes, limit_bytes);
+    return NULL;
+  }
   assert(h->block_count < WK_COUNT(h->blocks));
-  return h->blocks[h->block_count++] = wk_host_alloc(h->s, (size_t)((count + 1) * wk_width(dtype)));
+  return h->blocks[h->block_count++] = wk_host_alloc(h->s, size_bytes);
 }
 
 static wk_shape batch_of(wk_lapack *h, wk_dims sizes) {

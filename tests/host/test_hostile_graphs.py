@@ -169,3 +169,14 @@ def test_a_name_stands_for_one_tensor(inputs, result, message):
     members = graph_members([node("neg.default", result, self="x")], inputs, "x", dict(x=meta(1)))
     with pytest.raises(RuntimeError, match=message):
         load(pack(members))
+
+
+def test_lapack_copies_no_view_beyond_the_memory_limit(tmp_path):
+    nodes = [
+        node("ones.default", "a", size={"as_ints": [4, 4]}),
+        node("expand.default", "b", self="a", size={"as_ints": [1 << 40, 4, 4]}),
+        node("cholesky_solve.default", "y", self="b", input2="a"),
+    ]
+    (tmp_path / "m.pt2").write_bytes(pack(graph_members(nodes, [], ["y"], dict(y=meta(1)))))
+    result = wick("run", tmp_path / "m.pt2", "-o", tmp_path / "y", "--device", "cpu")
+    assert_fails(result, r"LAPACK needs \d+ bytes, and the limit is")
