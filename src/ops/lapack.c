@@ -119,7 +119,7 @@ void *wk_lapack_scratch(wk_lapack *h, wk_dtype dtype, int64_t count) {
   if (!wk_check_sizes(h->s, WK_DIMS(count))) return NULL;
   /* An expanded view takes no memory, but its copy here does. */
   size_t size_bytes = (size_t)((count + 1) * wk_width(dtype));
-  size_t limit_bytes = wk_memory_bytes(h->device, WK_MEMORY_LIMIT);
+  size_t limit_bytes = wk_memory_bytes(wk_device_get(h->s, "cpu", 0), WK_MEMORY_LIMIT);
   if (size_bytes > limit_bytes) {
     wk_fail(h->s, WK_ERROR_MEMORY, "out of memory: LAPACK needs %zu bytes, and the limit is %zu",
             size_bytes, limit_bytes);
