@@ -46,8 +46,9 @@ named_tensors read_inputs(wk_scope *s, wk_pool *pool, char *const *words, int co
 
 wk_shown show_port(const wk_port *port) {
   wk_shown shown;
-  snprintf(shown.text, sizeof shown.text, "%s %s", wk_dtype_name(port->dtype),
-           port->is_number ? "number" : port->shape);
+  int length = snprintf(shown.text, sizeof shown.text, "%s %s", wk_dtype_name(port->dtype),
+                        port->is_number ? "number" : port->shape);
+  if (length >= (int)sizeof shown.text) memset(shown.text + sizeof shown.text - 4, '.', 3);
   return shown;
 }
 

@@ -28,7 +28,7 @@ def c_jobs() -> list[list[str]]:
     compiled = {
         entry["file"] for entry in json.loads((BUILD / "compile_commands.json").read_text())
     }
-    compiled |= set(map(str, [*ROOT.glob("tests/metal/*.c"), *ROOT.glob("tests/fuzz/*.c")]))
+    compiled |= set(map(str, [*ROOT.glob("tests/metal/*.c"), *ROOT.glob("tests/fuzz/**/*.c")]))
     flags = [
         "-std=c11",
         "-fopenmp-simd",

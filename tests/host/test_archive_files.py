@@ -289,6 +289,10 @@ REFUSALS = {
         lambda m: with_graph(m, nodes=[{}] * 1000001),
         "1000001 nodes, and 1000000 is the most",
     ),
+    "nodes, unparsed": (
+        lambda m: pack(m | {MODEL: b'{"target": 0},' * 1000001}),
+        "more than 1000000 nodes",
+    ),
     "rank": (
         lambda m: with_graph(m, tensor_values={"p_weight": meta(*[1] * 17)}),
         "17 dimensions, and 16 is the most",

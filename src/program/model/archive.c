@@ -110,6 +110,19 @@ wk_member wk_archive_text(wk_scope *s, wk_pool *pool, wk_archive *archive, int m
   return wk_zip_open(s, pool, entry);
 }
 
+/* Parsing a graph of too many nodes would take seconds. Counting a key that each has does not. */
+static bool check_node_count(wk_scope *s, const char *name, wk_member text) {
+  static const char key[] = "\"target\":";
+  if (!wk_ok(s) || text.size_bytes / strlen(key) <= WK_MOST_NODES) return wk_ok(s);
+  const char *at = (const char *)text.data;
+  const char *end = at + text.size_bytes;
+  for (int count = 1; wk_ok(s) && (at = memmem(at, (size_t)(end - at), key, strlen(key))); at++)
+    if (count++ > WK_MOST_NODES)
+      wk_fail(s, WK_ERROR_UNSUPPORTED, "%s has more than %d nodes, which is the most", name,
+              WK_MOST_NODES);
+  return wk_ok(s);
+}
+
 const wk_json *wk_archive_json(wk_scope *s, wk_pool *pool, wk_archive *archive, int member) {
   if (member < 0) return NULL;
   const char *name = archive->names.each[member].text;
@@ -117,7 +130,9 @@ const wk_json *wk_archive_json(wk_scope *s, wk_pool *pool, wk_archive *archive, 
   if (!wk_json_check_size(s, name, closed.bytes.size_bytes)) return NULL;
   wk_pool room = {0};
   wk_member text = wk_archive_text(s, &room, archive, member);
-  const wk_json *json = wk_json_parse(s, pool, name, text.data, text.size_bytes);
+  const wk_json *json = check_node_count(s, name, text)
+                            ? wk_json_parse(s, pool, name, text.data, text.size_bytes)
+                            : NULL;
   archive->members[member] = closed;
   wk_pool_free(&room);
   return json;
