@@ -216,7 +216,7 @@ static void attention_drops_the_same_weights_backward(void **state) {
   expect_failure(s, WK_ERROR_VALUE, "`seed`");
   wk_scaled_dot_product_attention_backward(s, wk_transpose(s, ones, 0, 1), x, x, x, NULL, 0, false,
                                            WK_NO_SCALAR, false, NULL, NULL, NULL);
-  expect_failure(s, WK_ERROR_VALUE, "`grad_out` of sizes");
+  expect_failure(s, WK_ERROR_VALUE, "`grad_out` to have sizes");
 }
 
 int main(void) {

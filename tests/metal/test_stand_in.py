@@ -27,8 +27,9 @@ def wick_with(folder, file, right, wrong):
         run(["cmake", f"-DFILES={files}", f"-DOUT={folder}", "-P", ROOT / "cmake/embed.cmake"])
         source = folder / "kernel_texts.c"
     includes = [f"-I{path}" for path in (ROOT / "include", ROOT / "src", PLAIN / "generated")]
-    rest = [*PLAIN.glob("CMakeFiles/wick_command.dir/cli/*.o"), *PLAIN.glob("bindings/**/*.o")]
-    rest += [PLAIN / f"libwick_{name}.a" for name in ("workloads", "text", "static")]
+    rest = [PLAIN / f"CMakeFiles/wick_command.dir/cli/{c.name}.o" for c in ROOT.glob("cli/*.c")]
+    rest += PLAIN.glob("bindings/**/*.o")
+    rest += [PLAIN / f"lib{name}.a" for name in ("wick_workloads", "wick_text", "wick")]
     command = ["cc", "-D_GNU_SOURCE", *includes, source, *rest, "-pthread", "-ldl", "-lm"]
     command.append("-lstdc++")
     result = run([*command, "-o", folder / "wick"])
