@@ -20,6 +20,7 @@ _ABSENT, _NUMBER, _DENSE, _SPARSE = range(4)
 
 _TURNS = [(torch.float32, "contiguous"), (torch.int64, "sliced"), (torch.bfloat16, "transposed")]
 _TURNS += [(torch.complex64, "offset")]
+_OLDER_NAMES = {"grad_output": "grad"}  # in torch 2.11
 _IN_CONVOYS = {"add", "copy_", "addcmul", "linalg_vector_norm", "sqrt"}
 
 
@@ -80,7 +81,7 @@ _WRITERS = {
 
 def _call(overload, arguments, copies=1):
     def argument(name, kind):
-        value = arguments.get(name)
+        value = arguments.get(name, arguments.get(_OLDER_NAMES.get(name)))
         is_given = value is not None and kind in _WRITERS
         return _word(is_given) + (_WRITERS[kind](value) if is_given else b"")
 
