@@ -14,6 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
+WICK = Path(sys.executable).with_name("wick")
+
 # A child's peak memory starts at its parent's, so a small process starts it.
 MEASURE = """
 import resource, subprocess, sys
@@ -51,7 +53,7 @@ def measure(path: Path, folder: Path) -> tuple[float, float]:
     inputs = [folder / "ids.npy", folder / "positions.npy"]
     np.save(inputs[0], np.ones((1, 1), np.int64))
     np.save(inputs[1], np.zeros(1, np.int64))
-    run = ["wick", "run", path, *inputs, "-o", folder / "out.safetensors", "--device", "cpu"]
+    run = [WICK, "run", path, *inputs, "-o", folder / "out.safetensors", "--device", "cpu"]
     printed = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *map(str, run)])
     seconds, peak_bytes = map(float, printed.split())
     return seconds, peak_bytes
