@@ -1,6 +1,7 @@
 /* The file is all 8-byte words. A list starts with its count, and bytes end with a zero or more. */
 #include "calls.h"
 
+#include "core/device.h"
 #include "core/scope.h"
 #include "gpu/hash.h"
 #include "program/mapping.h"
@@ -108,6 +109,8 @@ const call *calls_read(const char *path) {
 
 void attempt_prepare(wk_scope *s, attempt *a, const call *c, wk_device *device) {
   *a = (attempt){c, device};
+  /* Digests are of bits, and the order of a GPU's atomic sums shows in the last ones. */
+  if (device && !device->is_host) wk_scope_set_options(s, WK_DETERMINISTIC);
   wk_value *value = a->values;
   for (int copy = 0; copy < c->copies; copy++) {
     cursor at = c->arguments;
