@@ -160,15 +160,17 @@ static wk_tensor *significant(wk_scope *s, wk_tensor *sizes, const wk_tensor *ma
 }
 
 /* How many singular values count. A `hermitian` matrix is read from its lower triangle. */
-WK_OP(linalg_matrix_rank, "linalg_matrix_rank.atol_rtol_float", "", (TENSOR, self),
-      (OPERAND, atol, None), (OPERAND, rtol, None), (BOOL, hermitian, False)) {
+WK_OP(linalg_matrix_rank, "linalg_matrix_rank.atol_rtol_float",
+      "linalg_matrix_rank.atol_rtol_float_out", (TENSOR, self), (OPERAND, atol, None),
+      (OPERAND, rtol, None), (BOOL, hermitian, False)) {
   wk_tensor *sizes = hermitian ? wk_abs(s, wk_linalg_eigh(s, self, "L", false).first)
                                : wk_linalg_svd(s, self, false, false, NULL).second;
   return wk_sum(s, significant(s, sizes, self, atol, rtol), WK_DIMS(-1), false, WK_INT64);
 }
 
-WK_OP(linalg_matrix_rank_tensor, "linalg_matrix_rank.atol_rtol_tensor", "", (TENSOR, input),
-      (OPERAND, atol, None), (OPERAND, rtol, None), (BOOL, hermitian, False)) {
+WK_OP(linalg_matrix_rank_tensor, "linalg_matrix_rank.atol_rtol_tensor",
+      "linalg_matrix_rank.atol_rtol_tensor_out", (TENSOR, input), (OPERAND, atol, None),
+      (OPERAND, rtol, None), (BOOL, hermitian, False)) {
   return wk_linalg_matrix_rank(s, input, atol, rtol, hermitian);
 }
 

@@ -133,14 +133,15 @@ static wk_tensor *quantiles(wk_scope *s, wk_tensor *x, wk_tensor *q, wk_scalar d
 
 /* The values below which the shares `q` lie, along `dim` or of all. A vector of shares adds a first
  * dimension. */
-WK_OP(quantile, "quantile quantile.scalar", "", (TENSOR, self), (OPERAND, q), (SCALAR, dim, None),
-      (BOOL, keepdim, False), (STRING, interpolation, linear)) {
+WK_OP(quantile, "quantile quantile.scalar", "quantile.out quantile.scalar_out", (TENSOR, self),
+      (OPERAND, q), (SCALAR, dim, None), (BOOL, keepdim, False), (STRING, interpolation, linear)) {
   return quantiles(s, self, q, dim, keepdim, interpolation, false);
 }
 
 /* The same of what is not NaN. */
-WK_OP(nanquantile, "nanquantile nanquantile.scalar", "", (TENSOR, self), (OPERAND, q),
-      (SCALAR, dim, None), (BOOL, keepdim, False), (STRING, interpolation, linear)) {
+WK_OP(nanquantile, "nanquantile nanquantile.scalar", "nanquantile.out nanquantile.scalar_out",
+      (TENSOR, self), (OPERAND, q), (SCALAR, dim, None), (BOOL, keepdim, False),
+      (STRING, interpolation, linear)) {
   return quantiles(s, self, q, dim, keepdim, interpolation, true);
 }
 

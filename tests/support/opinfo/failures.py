@@ -94,7 +94,7 @@ FAILURES = [
     ),
     Failure(
         "double cdouble float_power",
-        "float32 backward strided",
+        "float32 backward strided out",
         "Their results are float64.",
         NARROW,
     ),
