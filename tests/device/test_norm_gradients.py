@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from support import FLOATS, name_of
+from support import FLOATS, HAS_FLOAT64, name_of
 from support.layouts import LAYOUTS, assert_matches, channels_last, lay_out, significant_strides
 from support.reference import check, randn
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -86,7 +86,17 @@ def test_any_strides(form, layout):
         assert_matches(got, wanted.float(), slack=4)
 
 
-@pytest.mark.parametrize("form", ["softmax", "log_softmax", "layer", "rms", "batch", "group"])
+MAKES_FLOAT64 = pytest.mark.xfail(
+    not HAS_FLOAT64,
+    reason="PyTorch's composite gives an empty batch float64 statistics",
+    raises=NotImplementedError,
+)
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["softmax", "log_softmax", "layer", "rms", pytest.param("batch", marks=MAKES_FLOAT64), "group"],
+)
 def test_an_empty_batch_gives_zeros(form):
     x = torch.empty(0, 4, 4, device="wick")
     of_x, of_parameters = gradients(FORMS[form], x, x, torch.ones(2, 4, device="wick"))
