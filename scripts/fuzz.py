@@ -8,6 +8,7 @@ build/fuzz/corpus/NAME. A finding is saved in build/fuzz/findings, and
 
 import argparse
 import hashlib
+import os
 import runpy
 import subprocess
 import sys
@@ -58,5 +59,6 @@ parser.add_argument("name", nargs="?", choices=NAMES, help="without it, each in 
 parser.add_argument("seconds", nargs="?", type=int, default=600, help="for each; 600 by default")
 given = parser.parse_args()
 sys.path.insert(0, str(ROOT / "tests"))  # so that seeds can use the tests' support
+os.environ["WICK_DEVICE"] = "cpu"  # which that asks for
 failed = [name for name in ([given.name] if given.name else NAMES) if not fuzz(name, given.seconds)]
 sys.exit(f"findings in {', '.join(failed)}: see {BUILD / 'findings'}" if failed else 0)
