@@ -61,7 +61,7 @@ def measure(path: Path, folder: Path) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--layers", type=int, nargs="+", default=[16, 160])
+    parser.add_argument("--layers", type=int, nargs="+", default=[16, 168])
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--keep", type=Path, help="a folder for the exports, which take minutes")
     given = parser.parse_args()
