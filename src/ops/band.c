@@ -15,7 +15,7 @@ static wk_tensor *apply(wk_scope *s, wk_tensor *x, int dim, wk_band band, bool t
   if (!wk_ok(s) || wk_numel(x) == 0) return wk_zero_(s, out);
 
   args.inner = wk_stride(out, dim);
-  args.span = x->device->is_host ? args.inner : 1;
+  args.span = wk_band_span(x->device, args.inner);
   wk_tensor *in = wk_in_format(s, wk_cast(s, x, dtype), format);
   wk_tensor *firsts = wk_prim_packed(s, band.firsts, WK_INT64);
   wk_prim_flat(s, WK_FLAT_band, dtype, wk_numel(out) / args.span,

@@ -4,9 +4,6 @@
  * counts places in its own channel. */
 #include "ops/pool.h"
 
-/* On a CPU this many channels share a window so well that putting them last is worth two copies. */
-enum { MANY_CHANNELS = 8 };
-
 /* Finding a window costs more than reading it, so items share one once there are enough of them. */
 enum { MANY_ITEMS = 1 << 19, MOST_PLANES = 8 };
 
@@ -53,7 +50,7 @@ static wk_pair run(wk_scope *s, wk_tensor *x, int count, wk_pool_args args) {
   for (int i = 0; i < count; i++)
     shape.sizes[x->rank - count + i] = pooled_axes(&args, count)[i].out;
   wk_format format = wk_pooled_format(x, count);
-  if (!x->device->is_host || !is_batched || x->sizes[1] < MANY_CHANNELS)
+  if (!is_batched || !wk_pool_wants_channels_last(x->device, x->sizes[1]))
     return run_in_format(s, x, wk_shape_dims(&shape), format, args);
 
   wk_format last = count == 2 ? WK_FORMAT_CHANNELS_LAST : WK_FORMAT_CHANNELS_LAST_3D;

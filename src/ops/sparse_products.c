@@ -3,9 +3,6 @@
 #include "ops/matmul.h"
 #include "ops/sparse.h"
 
-/* How many products are held at once: enough to hide a launch, and few enough to stay in cache. */
-enum { PRODUCTS_ON_HOST = 1 << 18, PRODUCTS_ON_GPU = 1 << 22 };
-
 /* The indices of the batch, if there is one, and of the matrices' rows or columns. */
 static wk_tensor *line_indices(wk_scope *s, wk_tensor *x, bool of_columns) {
   if (x->rank == 2) return wk_narrowed(s, x->indices, 0, of_columns, 1);
@@ -23,8 +20,7 @@ static void accumulate(wk_scope *s, wk_tensor *total, wk_tensor *x, bool is_tran
     scales = wk_mul(s, scales, wk_tensor_constant(s, alpha, total->dtype));
   scales = wk_unsqueeze(s, scales, 1);
   int64_t width = wk_size(dense, -1);
-  int64_t most =
-      wk_ceil_div(x->device->is_host ? PRODUCTS_ON_HOST : PRODUCTS_ON_GPU, wk_greater(width, 1));
+  int64_t most = wk_ceil_div(wk_index_piece_elements(x->device), wk_greater(width, 1));
   for (int64_t start = 0; start < wk_entry_count(x) && wk_ok(s); start += most) {
     wk_frame frame = wk_frame_open(s);
     int64_t count = wk_lesser(most, wk_entry_count(x) - start);

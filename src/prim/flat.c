@@ -30,3 +30,12 @@ int64_t wk_pool_span(const wk_tensor *x, int64_t inner) {
   if (x->device->is_host) return inner;
   return inner % pack == 0 && x->offset % pack == 0 ? pack : 1;
 }
+
+bool wk_pool_wants_channels_last(const wk_device *device, int64_t channels) {
+  enum { MANY_CHANNELS = 8 }; /* on the host they share a window */
+  return device->is_host && channels >= MANY_CHANNELS;
+}
+
+int64_t wk_band_span(const wk_device *device, int64_t inner) {
+  return device->is_host ? inner : 1;
+}

@@ -41,3 +41,9 @@ int64_t wk_flat_span(const wk_device *device, wk_flat_kernel kernel);
 
 /* The channels that one item of pool takes, of the `inner` that lie inside the axes of `x`. */
 int64_t wk_pool_span(const wk_tensor *x, int64_t inner);
+
+/* Whether pool gains more from having that many channels last than two copies cost. */
+bool wk_pool_wants_channels_last(const wk_device *device, int64_t channels);
+
+/* The elements that one item of band makes, of the `inner` that lie inside its dimension. */
+int64_t wk_band_span(const wk_device *device, int64_t inner);

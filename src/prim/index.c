@@ -211,3 +211,8 @@ void wk_prim_index(wk_scope *s, wk_index_form form, wk_tensor *dense, wk_tensor 
   else
     submit(s, form, dense, table, indexing, indexing->count);
 }
+
+int64_t wk_index_piece_elements(const wk_device *device) {
+  enum { ON_HOST = 1 << 18, ON_GPU = 1 << 22 };
+  return device->is_host ? ON_HOST : ON_GPU;
+}

@@ -81,3 +81,7 @@ void wk_prim_check(wk_scope *s, wk_tensor *x, int64_t least, int64_t most, wk_su
  * order. Equal keys are adjacent, and a negative one is passed over. */
 void wk_prim_scatter_sorted(wk_scope *s, wk_index_form form, wk_tensor *table, wk_tensor *keys,
                             wk_tensor *order, wk_tensor *values);
+
+/* How many elements to hold between a gather and a scatter: enough to hide a launch, and few enough
+ * to stay in cache. */
+int64_t wk_index_piece_elements(const wk_device *device);

@@ -81,6 +81,13 @@ def test_calls_go_downward():
     assert [edge for edge in edges if not is_downward(*edge)] == []
 
 
+def test_an_op_knows_no_device():
+    ops = [path for path in FILES if part_of(path) == "ops"]
+    assert ops
+    kinds = re.compile(r'\bis_host\b|"(cuda|metal|opencl)"')
+    assert [path for path in ops if kinds.search((ROOT / "src" / path).read_text())] == []
+
+
 def test_front_doors_that_users_compile_know_only_the_public_headers():
     files = [*ROOT.glob("bindings/torch/*"), *ROOT.glob("bindings/executorch/*")]
     assert files
